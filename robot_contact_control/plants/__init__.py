@@ -1,0 +1,1 @@
+"""What the controller drives: simulators and arms, behind one small interface."""

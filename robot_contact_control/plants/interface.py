@@ -1,0 +1,63 @@
+"""What a host needs from a plant, and what a judge needs from a simulated one."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from numpy.typing import ArrayLike
+
+from robot_contact_control.arrays import Array
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """All that the controller may know. Joints are in the order of `Arm.joint_names`."""
+
+    time: float  # s, on the plant's clock
+    q: Array
+    v: Array
+    torque: Array | None  # what the motors applied over the last period
+    wrench: Array | None  # the force-torque sensor's reading
+
+
+@dataclass(frozen=True, slots=True)
+class Truth:
+    """What really happened in a simulator. For scoring only: it never reaches the controller."""
+
+    q: Array
+    tool_position: Array
+    tool_rotation: Array
+    tool_velocity: Array  # m/s
+    contact_force: Array  # N, the scene's whole force on the arm, mean over the last period
+    peak_force: float  # N, largest norm of that force within the last period
+    body_forces: dict[str, Array]  # the same mean force, for each scene body that touches
+
+
+class Plant(Protocol):
+    """An arm. Each period, the host calls `read` and then either `write` or `stop`."""
+
+    period: float  # s
+
+    def read(self) -> Measurement:
+        """Return the newest measurement."""
+
+    def write(self, torque: Array, position: Array) -> None:
+        """Command one period. The plant uses the argument that its command interface takes."""
+
+    def stop(self) -> None:
+        """Spend one period under the plant's own stop. The next `write` ends it."""
+
+    def close(self) -> None:
+        """Release everything."""
+
+
+class SimulatedPlant(Plant, Protocol):
+    """A plant whose `write` and `stop` advance its clock by one period."""
+
+    def truth(self) -> Truth:
+        """Return the true state."""
+
+    def push(self, wrench: ArrayLike) -> None:
+        """Apply an external wrench at the tool point, on base axes, until it is replaced."""
+
+    def remove(self, body: str) -> None:
+        """Take a body out of the scene."""

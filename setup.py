@@ -1,0 +1,49 @@
+"""Packaging, for both pip and colcon."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+PACKAGE = "robot_contact_control"
+
+
+def shared(*folders: str) -> list[tuple[str, list[str]]]:
+    """List every file below `folders`, to be installed in the package's share directory."""
+    files = (path for folder in folders for path in sorted(Path(folder).rglob("*.*")))
+    return [
+        (f"share/{PACKAGE}/{path.parent}", [str(path)])
+        for path in files
+        if "__pycache__" not in path.parts
+    ]
+
+
+setup(
+    name=PACKAGE,
+    version="0.1.0",
+    description="Impedance, admittance and hybrid force control for robot arms, on ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
+    package_data={PACKAGE: ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        *shared("config", "launch", "urdf"),
+    ],
+    install_requires=[
+        "matplotlib>=3.6",
+        "mujoco>=3.3",
+        "numba>=0.61",
+        "numpy>=1.26",
+        "pin>=3.0",
+        "pyyaml>=6",
+        "rich>=13",
+        "scipy>=1.11",
+        "xacro>=2.0",
+    ],
+    extras_require={
+        "ros": ["ros-jazzy-rclpy[fastrtps]==7.1.6", "ros-jazzy-common-interfaces==5.3.6"],
+        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "ruff", "types-PyYAML"],
+    },
+    entry_points={"console_scripts": [f"contact-control = {PACKAGE}.cli.main:main"]},
+)
