@@ -1,0 +1,1 @@
+"""From a URDF or xacro description to the rigid-body model of one serial chain."""

@@ -1,0 +1,74 @@
+"""Expanding xacro into URDF.
+
+Xacro evaluates Python expressions, so a xacro file deserves the same trust as a script.
+"""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from xml.dom import minidom
+
+import xacro
+from xacro import substitution_args
+
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.model.packages import find_package
+from robot_contact_control.model.xml_text import checked_xml, read_xml
+
+_MAX_STEPS = 200_000  # elements visited; a humanoid takes a few thousand
+_XACRO_STATE = threading.Lock()  # xacro keeps its state in module globals
+
+
+def expand_xacro(text: str, path: Path | None, arguments: Mapping[str, str], source: str) -> str:
+    """Expand `text`, whose includes are relative to `path`. Errors name `source`."""
+    steps = 0
+    evaluate = xacro.eval_all
+
+    def evaluate_bounded(*args: Any) -> None:
+        nonlocal steps
+        steps += 1
+        if steps > _MAX_STEPS:
+            raise ContactControlError(f"it expands to over {_MAX_STEPS:,} elements")
+        evaluate(*args)
+
+    def parse_include(_: None, filename: str) -> minidom.Document:
+        return minidom.parseString(read_xml(Path(filename), "included file"))
+
+    # Xacro has no hooks for how it reads files and finds packages.
+    with (
+        _XACRO_STATE,
+        _replaced(xacro, "eval_all", evaluate_bounded),
+        _replaced(xacro, "parse", parse_include),
+        _replaced(substitution_args, "_eval_find", lambda name: str(find_package(name, path))),
+    ):
+        try:
+            xacro.init_stacks(str(path) if path else None)
+            document = minidom.parseString(text)
+            xacro.process_doc(document, mappings=dict(arguments))
+            expanded = document.toxml()
+        except Exception as error:  # an expression in the file can raise anything
+            raise ContactControlError(f"cannot expand {source}: {_cause(error)}") from None
+    return checked_xml(expanded, f"the expansion of {source}")
+
+
+def _cause(error: BaseException) -> str:
+    inner: BaseException | None = error
+    while inner is not None:
+        if isinstance(inner, RecursionError):
+            return "a macro, property or include refers to itself without end"
+        if isinstance(inner, ContactControlError):
+            return str(inner)
+        inner = inner.__context__
+    return " ".join(str(error).split()) or repr(error)
+
+
+@contextmanager
+def _replaced(module: Any, name: str, replacement: object) -> Iterator[None]:
+    original = getattr(module, name)
+    setattr(module, name, replacement)
+    try:
+        yield
+    finally:
+        setattr(module, name, original)
