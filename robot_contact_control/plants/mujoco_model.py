@@ -1,0 +1,195 @@
+"""Building the MuJoCo model of an arm and its scene.
+
+A flexible joint is two hinges on one axis: the motor's angle, then the spring's deflection.
+"""
+
+import math
+
+import mujoco
+import numpy as np
+import pinocchio as pin
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.model.arm import Arm
+from robot_contact_control.plants import mujoco_contact
+from robot_contact_control.plants.hull import TIP_RADIUS, link_capsules, tip_centre
+from robot_contact_control.plants.mechanics import Mechanics
+from robot_contact_control.plants.scene import Body, Scene
+
+TOOL = "tool"  # the name of the body and of the site at the tool point, and of the tip's sphere
+# `sensordata` holds the wrench that the wrist exerts on the tool, on tool axes, then each scene
+# body's force on the arm, then each motor's torque.
+WRENCH = slice(0, 6)
+
+SHAPES = {
+    "box": mujoco.mjtGeom.mjGEOM_BOX,
+    "sphere": mujoco.mjtGeom.mjGEOM_SPHERE,
+    "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
+}
+_SPRING_DAMPING_RATIO = 0.05
+_LEAST_INERTIA = 1e-12  # kg and kg m²; MuJoCo refuses a moving body with none
+_FORCE_FIELD = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
+_NET_FORCE = 3  # the contact sensor's reduction that sums all contacts on world axes
+
+
+def motor_name(joint: int) -> str:
+    """Return the name of the MuJoCo joint that a motor turns."""
+    return f"motor{joint}"
+
+
+def scene_geom_name(index: int) -> str:
+    """Return the name of a scene body's geom."""
+    return f"scene{index}"
+
+
+def build_model(arm: Arm, mechanics: Mechanics, scene: Scene, step: float) -> mujoco.MjModel:
+    """Return the model to simulate, for a physics step of `step` seconds."""
+    spec = mujoco.MjSpec()
+    spec.option.timestep = step
+    spec.option.gravity = arm.model.gravity.linear
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    spec.option.impratio = mujoco_contact.IMPEDANCE_RATIO
+    spec.option.tolerance = 1e-10
+    links = add_links(spec, arm)
+    for joint, link in enumerate(links):
+        _add_drive(spec, link, joint, arm, mechanics)
+    hull = add_hull(links, arm)
+    for kind in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
+        spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=TOOL)
+    for index, body in enumerate(scene.bodies):
+        name = add_scene_body(spec, index, body).name
+        for geom in hull:
+            pair = spec.add_pair(geomname1=name, geomname2=geom.name)
+            mujoco_contact.set_surface(pair, body, mechanics, step)
+        spec.add_sensor(
+            type=mujoco.mjtSensor.mjSENS_CONTACT,
+            objtype=mujoco.mjtObj.mjOBJ_GEOM,
+            objname=name,
+            intprm=[_FORCE_FIELD, _NET_FORCE, 1],
+        )
+    for joint in range(len(links)):
+        spec.add_sensor(
+            type=mujoco.mjtSensor.mjSENS_ACTUATORFRC,
+            objtype=mujoco.mjtObj.mjOBJ_ACTUATOR,
+            objname=motor_name(joint),
+        )
+    for link, inertia in zip(links, mechanics.inertias, strict=True):
+        _set_inertia(link, inertia)
+    try:
+        model = spec.compile()
+    except ValueError as error:
+        raise ContactControlError(f"MuJoCo cannot simulate this arm: {error}") from None
+    _set_passive_forces(model, mechanics)
+    model.body_invweight0[1:, 0] = mujoco_contact.inverse_weight(mechanics)
+    return model
+
+
+def add_links(spec: mujoco.MjSpec, arm: Arm) -> list[mujoco.MjsBody]:
+    """Add a body and a joint for each of the arm's joints, with placeholder inertias."""
+    spec.compiler.degree = False
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    spec.default.geom.contype = spec.default.geom.conaffinity = 0  # only listed pairs collide
+    links = []
+    link = spec.worldbody
+    for joint, placement in enumerate(list(arm.model.jointPlacements)[1:]):
+        link = link.add_body(**pose_of(placement), mass=1, inertia=[1, 1, 1], explicitinertial=True)
+        sliding = arm.prismatic[joint]
+        kind = mujoco.mjtJoint.mjJNT_SLIDE if sliding else mujoco.mjtJoint.mjJNT_HINGE
+        link.add_joint(name=motor_name(joint), type=kind, axis=arm.axes[joint])
+        links.append(link)
+    return links
+
+
+def add_hull(links: list[mujoco.MjsBody], arm: Arm) -> list[mujoco.MjsGeom]:
+    """Add the massless tool body with its tip, and the links' capsules. Return those shapes."""
+    tool = links[-1].add_body(name=TOOL, **pose_of(arm.model.frames[arm.tool_frame_id].placement))
+    tool.ipos, tool.explicitinertial = np.zeros(3), True  # a push acts at `ipos`
+    tool.add_site(name=TOOL, size=[1e-3] * 3)
+    tip = tool.add_geom(name=TOOL, size=[TIP_RADIUS, 0, 0], pos=tip_centre(arm))
+    return [tip] + [
+        links[capsule.joint].add_geom(
+            name=f"link{capsule.joint}",
+            type=mujoco.mjtGeom.mjGEOM_CAPSULE,
+            size=[capsule.radius, 0, 0],
+            fromto=[*capsule.start, *capsule.end],
+        )
+        for capsule in link_capsules(arm)
+    ]
+
+
+def add_scene_body(spec: mujoco.MjSpec, index: int, body: Body) -> mujoco.MjsGeom:
+    """Add a fixed body."""
+    x, y, z, w = body.orientation
+    return spec.worldbody.add_geom(
+        name=scene_geom_name(index),
+        type=SHAPES[body.shape],
+        size=geom_size(body.shape, np.array(body.size)),
+        pos=body.position,
+        quat=[w, x, y, z],
+    )
+
+
+def geom_size(shape: str, size: Array) -> Array:
+    """Turn full extents, a radius, or a radius and a length, into MuJoCo's three half sizes."""
+    if shape == "box":
+        return size / 2
+    return np.array([size[0], size[1] / 2 if shape == "cylinder" else 0.0, 0.0])
+
+
+def pose_of(placement: pin.SE3) -> dict[str, Array]:
+    """Return a placement as the `pos` and `quat` arguments of a MuJoCo element."""
+    return {"pos": placement.translation.copy(), "quat": _wxyz(placement.rotation)}
+
+
+def _wxyz(rotation: Array) -> Array:
+    return np.roll(pin.Quaternion(np.array(rotation)).coeffs().copy(), 1)
+
+
+def _set_inertia(link: mujoco.MjsBody, inertia: pin.Inertia) -> None:
+    moments, axes = np.linalg.eigh(inertia.inertia)
+    moments = np.maximum(moments, _LEAST_INERTIA)
+    # MuJoCo insists on the triangle inequality, which vendors' inertias sometimes miss.
+    moments[:2] += max(0.0, moments[2] * (1 + 1e-12) - moments[0] - moments[1]) / 2
+    link.mass = max(inertia.mass, _LEAST_INERTIA)
+    link.ipos = inertia.lever
+    link.iquat = _wxyz(axes * np.sign(np.linalg.det(axes)))
+    link.inertia = moments
+
+
+def _add_drive(
+    spec: mujoco.MjSpec, link: mujoco.MjsBody, joint: int, arm: Arm, mechanics: Mechanics
+) -> None:
+    """Give a link's joint its motor, its end stops, and a second hinge if it is flexible."""
+    step = spec.option.timestep
+    motor = link.joints[0]
+    mujoco_contact.set_sticking(motor, step)
+    if math.isfinite(arm.lower[joint]) or math.isfinite(arm.upper[joint]):
+        motor.limited = mujoco.mjtLimited.mjLIMITED_TRUE
+        motor.range = np.clip([arm.lower[joint], arm.upper[joint]], -1e9, 1e9)
+    motor.armature = mechanics.armature[joint]
+    spec.add_actuator(
+        name=motor.name,
+        target=motor.name,
+        trntype=mujoco.mjtTrn.mjTRN_JOINT,
+        forcelimited=mujoco.mjtLimited.mjLIMITED_TRUE,
+        forcerange=[-arm.effort_limit[joint], arm.effort_limit[joint]],
+    )
+    if mechanics.joint_stiffness[joint]:
+        link.add_joint(axis=arm.axes[joint])
+
+
+def _set_passive_forces(model: mujoco.MjModel, mechanics: Mechanics) -> None:
+    for joint, stiffness in enumerate(mechanics.joint_stiffness):
+        motor = model.joint(motor_name(joint)).id
+        model.dof_damping[motor] = mechanics.viscous[joint]
+        model.dof_frictionloss[motor] = mechanics.coulomb[joint]
+        if stiffness:
+            rotor, link = mechanics.armature[joint], mechanics.link_inertia[joint]
+            critical = 2 * math.sqrt(stiffness * rotor * link / (rotor + link))
+            # The spring is integrated explicitly and its damper implicitly, so the second
+            # term keeps it stable however light the link is.
+            damping = max(_SPRING_DAMPING_RATIO * critical, stiffness * model.opt.timestep)
+            model.jnt_stiffness[motor + 1] = stiffness
+            model.dof_damping[motor + 1] = damping

@@ -1,0 +1,257 @@
+"""An arm and its scene, simulated by MuJoCo."""
+
+import logging
+import math
+from typing import Literal
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robot_contact_control.arrays import Array, as_vector
+from robot_contact_control.errors import ContactControlError, RunError, unknown_name
+from robot_contact_control.model.arm import Arm
+from robot_contact_control.plants.imperfections import IDEAL, Imperfections
+from robot_contact_control.plants.interface import Measurement, Truth
+from robot_contact_control.plants.mechanics import true_mechanics
+from robot_contact_control.plants.mujoco_contact import physics_steps
+from robot_contact_control.plants.mujoco_model import (
+    TOOL,
+    WRENCH,
+    build_model,
+    motor_name,
+    scene_geom_name,
+)
+from robot_contact_control.plants.ranges import within
+from robot_contact_control.plants.scene import EMPTY_SCENE, Scene
+from robot_contact_control.plants.signals import DelayLine, Lag, Sensors
+
+COMMAND_INTERFACES = ("effort", "position")
+_SERVO_BANDWIDTH = 300.0  # rad/s, critically damped
+_BRAKE_STRENGTH = 2.0  # times the effort limit
+_FAR_AWAY = 1e6  # m, where removed bodies go
+_OVERLAP_FORCE = 100.0  # N at the start, above which the scene is probably misplaced
+
+_log = logging.getLogger(__name__)
+
+
+class MujocoPlant:
+    """A `SimulatedPlant` for any arm, which starts at rest at `q0`.
+
+    `armature`, `coulomb` and `viscous` are the nominal values, to which `imperfections` apply;
+    friction defaults to the URDF's. `seed` seeds the noise, so equal plants give equal runs.
+    `model` and `data` are MuJoCo's own, for inspection.
+    """
+
+    def __init__(
+        self,
+        arm: Arm,
+        q0: ArrayLike,
+        *,
+        armature: ArrayLike,
+        scene: Scene = EMPTY_SCENE,
+        imperfections: Imperfections = IDEAL,
+        seed: int = 0,
+        period: float = 0.001,
+        sensor: bool = True,
+        command_interface: Literal["effort", "position"] = "effort",
+        coulomb: ArrayLike | None = None,
+        viscous: ArrayLike | None = None,
+    ) -> None:
+        if command_interface not in COMMAND_INTERFACES:
+            raise unknown_name("command interface", command_interface, COMMAND_INTERFACES)
+        self.arm = arm
+        self.scene = scene
+        self.period = within("the period", period, 1e-5, 0.1)
+        n = len(arm.joint_names)
+        q0 = self._checked_pose(q0)
+        self._mechanics = true_mechanics(arm, q0, imperfections, armature, coulomb, viscous)
+        steps = physics_steps(period, scene, self._mechanics)
+        self.model = build_model(arm, self._mechanics, scene, period / steps)
+        self.data = mujoco.MjData(self.model)
+
+        self._has_sensor = sensor
+        self._sensors = Sensors(imperfections, n, seed)
+        self._delay = DelayLine(imperfections.delay, period, q0)
+        self._lag = Lag(imperfections.torque_lag, period, q0)
+        self._motors = np.array([self.model.joint(motor_name(j)).id for j in range(n)])
+        self._flexible = self._mechanics.joint_stiffness > 0
+        self._springs = self._motors[self._flexible] + 1
+        self._least_effort = -arm.effort_limit
+        self._tool_body = self.model.body(TOOL).id
+        self._tool_site = self.model.site(TOOL).id
+        self._servo = command_interface == "position"
+        inertia = self._mechanics.link_inertia + self._mechanics.armature
+        self._servo_stiffness = inertia * _SERVO_BANDWIDTH**2
+        self._servo_damping = 2 * inertia * _SERVO_BANDWIDTH
+
+        # Views into MuJoCo's memory, taken once because each look-up costs a microsecond.
+        self._qpos, self._qvel, self._ctrl = self.data.qpos, self.data.qvel, self.data.ctrl
+        self._bias, self._sensordata = self.data.qfrc_bias, self.data.sensordata
+        self._tool_rotation = self.data.site_xmat[self._tool_site].reshape(3, 3)
+        # One row of `sensordata` for each physics step of the last period, and their mean.
+        self._samples = np.zeros((steps, self.model.nsensordata))
+        self._sample_rows = list(self._samples)
+        self._weights = np.full(steps, 1 / steps)
+        self._mean = np.zeros(self.model.nsensordata)
+        self._wrist_wrench = self._mean[WRENCH].reshape(2, 3)
+        self._torque = self._mean[-n:]
+        self._scene_columns = slice(WRENCH.stop, -n)
+        self.reset(q0)
+
+    def reset(self, q: ArrayLike) -> None:
+        """Put the arm at rest at `q` and the clock at zero, and end any push."""
+        q = self._checked_pose(q)
+        mujoco.mj_resetData(self.model, self.data)
+        self._qpos[self._motors] = q
+        mujoco.mj_forward(self.model, self.data)
+        holding = self._holding_torque()
+        # The links are at `q`, and the motors lead them by what the springs need to carry them.
+        deflection = -self._bias[self._springs] / self._mechanics.joint_stiffness[self._flexible]
+        self._qpos[self._springs] = deflection
+        self._qpos[self._springs - 1] -= deflection
+        self._set_brake(False)
+        self._forget_commands(holding)
+        self._ctrl[:] = self._servo_control(self._servo_target) if self._servo else holding
+        mujoco.mj_forward(self.model, self.data)
+        self._samples[:] = self._mean[:] = self._sensordata
+        self._torque[:] = holding
+        self._cycles = 0
+        self._warn_of_overlap()
+
+    def read(self) -> Measurement:
+        """Return the sensors' readings, with new noise. Encoders are on the motor side.
+
+        The torque and the wrench are means over the last period. The wrench is what acts on the
+        tool from outside: its contacts and the push, but neither link contacts nor any weight.
+        """
+        wrench = None
+        if self._has_sensor:
+            wrench = -self._wrist_wrench.dot(self._tool_rotation.T).ravel()
+        return self._sensors.measure(
+            self._cycles * self.period,
+            self._qpos[self._motors],
+            self._qvel[self._motors],
+            self._torque,
+            wrench,
+        )
+
+    def write(self, torque: Array, position: Array) -> None:
+        """Simulate one period under `torque`, or with the servo following `position`."""
+        command = position if self._servo else torque
+        if np.shape(command) != self._ctrl.shape or not math.isfinite(np.dot(command, command)):
+            command = as_vector("the command", command, self._ctrl.size)
+        if self._braking:
+            self._forget_commands(self._holding_torque())
+            self._set_brake(False)
+        due = self._delay.step(command)
+        if self._servo:
+            self._follow(self._lag.step(due))
+            return
+        limited = np.minimum(np.maximum(due, self._least_effort), self.arm.effort_limit)
+        self._ctrl[:] = self._lag.step(limited)
+        self._advance()
+
+    def stop(self) -> None:
+        """Simulate one period with the brakes on, while the motors carry the arm's weight."""
+        if not self._braking:
+            self._set_brake(True)
+        self._ctrl[:] = self._holding_torque()
+        self._advance()
+
+    def close(self) -> None:
+        """Do nothing: the simulation holds only memory."""
+
+    def truth(self) -> Truth:
+        """Return the true state. `q` is on the link side of any spring."""
+        mujoco.mj_kinematics(self.model, self.data)
+        mujoco.mj_comPos(self.model, self.data)
+        jacobian = np.empty((3, self._qvel.size))
+        mujoco.mj_jacSite(self.model, self.data, jacobian, None, self._tool_site)
+        forces = self._samples[:, self._scene_columns].reshape(len(self._samples), -1, 3)
+        totals = forces.sum(axis=1)
+        means = self._mean[self._scene_columns].reshape(-1, 3).copy()
+        return Truth(
+            q=np.add.reduceat(self._qpos, self._motors),
+            tool_position=self.data.site_xpos[self._tool_site].copy(),
+            tool_rotation=self._tool_rotation.copy(),
+            tool_velocity=jacobian.dot(self._qvel),
+            contact_force=self._weights.dot(totals),
+            peak_force=max(math.hypot(*total) for total in totals.tolist()),
+            body_forces={
+                body.name: force
+                for body, force in zip(self.scene.bodies, means, strict=True)
+                if any(force.tolist())
+            },
+        )
+
+    def push(self, wrench: ArrayLike) -> None:
+        """Apply an external wrench at the tool point, on base axes, until it is replaced."""
+        self.data.xfrc_applied[self._tool_body] = as_vector("the push", wrench, 6)
+
+    def remove(self, body: str) -> None:
+        """Take a body out of the scene, for good."""
+        geom = self.model.geom(scene_geom_name(self.scene.index(body)))
+        geom.pos[2] = self.data.geom_xpos[geom.id, 2] = -_FAR_AWAY
+        geom.sameframe[:] = mujoco.mjtSameFrame.mjSAMEFRAME_NONE
+
+    def _advance(self) -> None:
+        model, data, sensordata = self.model, self.data, self._sensordata
+        for row in self._sample_rows:
+            mujoco.mj_step(model, data)
+            row[:] = sensordata
+        self._weights.dot(self._samples, out=self._mean)
+        self._cycles += 1
+        # MuJoCo answers a state that is not finite by starting again from time zero.
+        if data.time < (self._cycles - 0.5 / len(self._samples)) * self.period * (1 - 1e-6):
+            raise RunError(f"the simulation diverged at {self._cycles * self.period:.3f} s")
+
+    def _follow(self, target: Array) -> None:
+        self._ctrl[:] = self._servo_control(target)
+        self._servo_target[:] = target
+        before = self._qvel[self._motors]
+        self._advance()
+        # The integrator applies the servo's damping at each step's end, not at its start.
+        late = self._servo_damping * (self._qvel[self._motors] - before) / len(self._samples)
+        self._torque -= late * (np.abs(self._torque) < self.arm.effort_limit * (1 - 1e-9))
+        self._torque.clip(self._least_effort, self.arm.effort_limit, out=self._torque)
+
+    def _servo_control(self, target: Array) -> Array:
+        """Return the feed-forward part of the servo law; the actuators add the feedback."""
+        speed = (target - self._servo_target) / self.period
+        middle = (target + self._servo_target) / 2
+        return (
+            self._servo_stiffness * middle + self._servo_damping * speed + self._bias[self._motors]
+        )
+
+    def _holding_torque(self) -> Array:
+        return self._bias[self._motors].clip(self._least_effort, self.arm.effort_limit)
+
+    def _forget_commands(self, holding: Array) -> None:
+        self._servo_target = self._qpos[self._motors]
+        for stage in (self._delay, self._lag):
+            stage.fill(self._servo_target if self._servo else holding)
+
+    def _set_brake(self, engaged: bool) -> None:
+        self._braking = engaged
+        brake = _BRAKE_STRENGTH * self.arm.effort_limit if engaged else 0.0
+        self.model.dof_frictionloss[self._motors] = self._mechanics.coulomb + brake
+        if self._servo:
+            gains = np.column_stack([self._servo_stiffness, self._servo_damping])
+            self.model.actuator_biastype[:] = mujoco.mjtBias.mjBIAS_AFFINE
+            self.model.actuator_biasprm[:, 1:3] = 0.0 if engaged else -gains
+
+    def _checked_pose(self, q: ArrayLike) -> Array:
+        arm = self.arm
+        q = as_vector("the start pose", q, len(arm.joint_names))
+        for name, angle, lower, upper in zip(arm.joint_names, q, arm.lower, arm.upper, strict=True):
+            if not lower - 1e-3 <= angle <= upper + 1e-3:
+                raise ContactControlError(
+                    f"joint {name!r} cannot start at {angle:g}: its range is {lower:g} to {upper:g}"
+                )
+        return q
+
+    def _warn_of_overlap(self) -> None:
+        for name, force in self.truth().body_forces.items():
+            if (size := np.linalg.norm(force)) > _OVERLAP_FORCE:
+                _log.warning("the arm starts inside body %r, which pushes with %.0f N", name, size)

@@ -1,0 +1,88 @@
+"""The fixed bodies around a simulated arm, described apart from any simulator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from robot_contact_control.arrays import as_vector
+from robot_contact_control.errors import ContactControlError, unknown_name
+from robot_contact_control.plants.ranges import within
+
+MAX_STIFFNESS = 1e8  # N/m; stiffer contact needs a physics step too short to be of use
+_SIZES = {"box": ("x", "y", "z"), "sphere": ("radius",), "cylinder": ("radius", "length")}
+
+
+@dataclass(frozen=True)
+class Body:
+    """A fixed body whose surface is a spring and a damper, with Coulomb friction.
+
+    `size` is the three full extents of a box, the radius of a sphere, or the radius and full
+    length of a cylinder along its z axis. The pose is that of the centre, in the base frame.
+    Sequences are stored as tuples.
+    """
+
+    name: str
+    shape: Literal["box", "sphere", "cylinder"]
+    size: Sequence[float]  # m
+    position: Sequence[float]  # m
+    orientation: Sequence[float] = (0.0, 0.0, 0.0, 1.0)  # x y z w
+    stiffness: float = 1e5  # N/m
+    friction: float = 0.3
+    damping_ratio: float = 0.1  # at the arm's effective mass
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise ContactControlError(f"a body needs a name, got {self.name!r:.80}")
+        of = f"of body {self.name!r}"
+        if not isinstance(self.shape, str) or self.shape not in _SIZES:
+            raise ContactControlError(
+                f"body {self.name!r}: {unknown_name('shape', self.shape, _SIZES)}"
+            )
+        parts = _SIZES[self.shape]
+        given = [self.size] if isinstance(self.size, int | float) else self.size
+        size = as_vector(f"the size ({', '.join(parts)}) {of}", given, len(parts))
+        orientation = as_vector(f"the orientation {of}", self.orientation, 4)
+        length = np.linalg.norm(orientation)
+        if not 1e-6 < length < np.inf:
+            raise ContactControlError(f"the orientation {of} must be a non-zero quaternion")
+        position = as_vector(f"the position {of}", self.position, 3).tolist()
+        checked = {
+            "size": tuple(within(f"the size {of}", x, 1e-6, 1e3) for x in size.tolist()),
+            "position": tuple(within(f"the position {of}", x, -1e3, 1e3) for x in position),
+            "orientation": tuple((orientation / length).tolist()),
+            "stiffness": within(f"the stiffness {of}", self.stiffness, 1, MAX_STIFFNESS),
+            "friction": within(f"the friction {of}", self.friction, 0, 10),
+            "damping_ratio": within(f"the damping ratio {of}", self.damping_ratio, 0, 10),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Bodies with distinct names."""
+
+    bodies: Sequence[Body] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.bodies, Sequence) or not all(
+            isinstance(body, Body) for body in self.bodies
+        ):
+            raise ContactControlError(f"a scene is a list of bodies, got {self.bodies!r:.80}")
+        object.__setattr__(self, "bodies", tuple(self.bodies))
+        names = [body.name for body in self.bodies]
+        for name in names:
+            if names.count(name) > 1:
+                raise ContactControlError(f"the scene has two bodies named {name!r}")
+
+    def index(self, name: str) -> int:
+        """Return a body's place in `bodies`."""
+        names = [body.name for body in self.bodies]
+        if name not in names:
+            raise unknown_name("body", name, names)
+        return names.index(name)
+
+
+EMPTY_SCENE = Scene()
