@@ -9,7 +9,7 @@ from robot_contact_control.model.packages import resolve_url
 from robot_contact_control.model.xml_text import checked_xml, read_xml
 
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
-_XACRO = re.compile(r"<xacro:|\$\{|\$\((?:arg|eval|env|optenv) ")
+_SUBSTITUTION = re.compile(r"\$\{|\$\((?:arg|eval|env|optenv) ")
 
 
 def load_urdf(description: str | Path, xacro_arguments: Mapping[str, str] | None = None) -> str:
@@ -27,10 +27,16 @@ def load_urdf(description: str | Path, xacro_arguments: Mapping[str, str] | None
         path = resolve_url(re.sub(r"\Apackage:/+", "package://", str(description)))
         source = f"robot description {path}"
         text = read_xml(path, "robot description")
-    if not _XACRO.search(_COMMENT.sub("", text)):
+    if not _is_xacro(text, path):
         return text
 
     from robot_contact_control.model.expansion import expand_xacro
 
     arguments = {name: str(value) for name, value in (xacro_arguments or {}).items()}
     return expand_xacro(text, path, arguments, source)
+
+
+def _is_xacro(text: str, path: Path | None) -> bool:
+    text = _COMMENT.sub("", text)
+    declared = "xmlns:xacro" in text or (path is not None and path.suffix == ".xacro")
+    return "<xacro:" in text or (declared and _SUBSTITUTION.search(text) is not None)

@@ -3,6 +3,8 @@
 Xacro evaluates Python expressions, so a xacro file deserves the same trust as a script.
 """
 
+import logging
+import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,17 +15,21 @@ from xml.dom import minidom
 import xacro
 from xacro import substitution_args
 
-from robot_contact_control.errors import ContactControlError
+from robot_contact_control.errors import ContactControlError, unknown_name
 from robot_contact_control.model.packages import find_package
 from robot_contact_control.model.xml_text import checked_xml, read_xml
 
 _MAX_STEPS = 200_000  # elements visited; a humanoid takes a few thousand
 _XACRO_STATE = threading.Lock()  # xacro keeps its state in module globals
+_ARGUMENT = re.compile(r"""(?:<xacro:arg\s[^>]*?name\s*=\s*["']|\$\(arg\s+)([^"')\s]+)""")
+
+_log = logging.getLogger(__name__)
 
 
 def expand_xacro(text: str, path: Path | None, arguments: Mapping[str, str], source: str) -> str:
     """Expand `text`, whose includes are relative to `path`. Errors name `source`."""
     steps = 0
+    known = set(_ARGUMENT.findall(text))
     evaluate = xacro.eval_all
 
     def evaluate_bounded(*args: Any) -> None:
@@ -34,7 +40,9 @@ def expand_xacro(text: str, path: Path | None, arguments: Mapping[str, str], sou
         evaluate(*args)
 
     def parse_include(_: None, filename: str) -> minidom.Document:
-        return minidom.parseString(read_xml(Path(filename), "included file"))
+        included = read_xml(Path(filename), "included file")
+        known.update(_ARGUMENT.findall(included))
+        return minidom.parseString(included)
 
     # Xacro has no hooks for how it reads files and finds packages.
     with (
@@ -50,6 +58,8 @@ def expand_xacro(text: str, path: Path | None, arguments: Mapping[str, str], sou
             expanded = document.toxml()
         except Exception as error:  # an expression in the file can raise anything
             raise ContactControlError(f"cannot expand {source}: {_cause(error)}") from None
+    for name in sorted(arguments.keys() - known):
+        _log.warning("%s: %s", source, unknown_name("xacro argument", name, sorted(known)))
     return checked_xml(expanded, f"the expansion of {source}")
 
 
