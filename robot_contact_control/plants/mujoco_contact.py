@@ -12,6 +12,7 @@ import math
 
 import mujoco
 
+from robot_contact_control.errors import ContactControlError
 from robot_contact_control.plants.mechanics import Mechanics
 from robot_contact_control.plants.scene import Body, Scene
 
@@ -19,6 +20,7 @@ IMPEDANCE_RATIO = 1e6
 _CONTACT_IMPEDANCE = 1e-4  # the least that MuJoCo accepts
 _STICKING_IMPEDANCE = 0.9999  # the most that it accepts
 _LONGEST_STEP = 0.25e-3  # s
+_SHORTEST_STEP = 1e-6  # s
 _PHASE_PER_STEP = 0.25  # rad of the fastest contact oscillation
 _SLIP_REMOVED_PER_STEP = 0.5  # share of the slip speed that sticking friction aims to remove
 
@@ -30,6 +32,11 @@ def physics_steps(period: float, scene: Scene, mechanics: Mechanics) -> int:
         spring_rate = math.sqrt(body.stiffness / mechanics.least_mass)
         damper_rate = _damping(body, mechanics) / mechanics.least_mass
         step = min(step, _PHASE_PER_STEP / max(spring_rate, damper_rate))
+        if step < _SHORTEST_STEP:
+            raise ContactControlError(
+                f"body {body.name!r} is too stiff or too damped to simulate against a tool whose "
+                f"effective mass is {mechanics.least_mass:.2g} kg; soften it, or set the armature"
+            )
     return math.ceil(round(period / step, 6))
 
 

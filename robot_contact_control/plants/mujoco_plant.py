@@ -95,6 +95,7 @@ class MujocoPlant:
         self._weights = np.full(steps, 1 / steps)
         self._mean = np.zeros(self.model.nsensordata)
         self._wrist_wrench = self._mean[WRENCH].reshape(2, 3)
+        self._sensor_rotation = np.eye(3)  # a copy, so that `truth` cannot change a reading
         self._torque = self._mean[-n:]
         self._scene_columns = slice(WRENCH.stop, -n)
         self.reset(q0)
@@ -115,6 +116,7 @@ class MujocoPlant:
         self._ctrl[:] = self._servo_control(self._servo_target) if self._servo else holding
         mujoco.mj_forward(self.model, self.data)
         self._samples[:] = self._mean[:] = self._sensordata
+        self._sensor_rotation[:] = self._tool_rotation
         self._torque[:] = holding
         self._cycles = 0
         self._warn_of_overlap()
@@ -127,7 +129,7 @@ class MujocoPlant:
         """
         wrench = None
         if self._has_sensor:
-            wrench = -self._wrist_wrench.dot(self._tool_rotation.T).ravel()
+            wrench = -self._wrist_wrench.dot(self._sensor_rotation.T).ravel()
         return self._sensors.measure(
             self._cycles * self.period,
             self._qpos[self._motors],
@@ -201,6 +203,7 @@ class MujocoPlant:
             mujoco.mj_step(model, data)
             row[:] = sensordata
         self._weights.dot(self._samples, out=self._mean)
+        self._sensor_rotation[:] = self._tool_rotation
         self._cycles += 1
         # MuJoCo answers a state that is not finite by starting again from time zero.
         if data.time < (self._cycles - 0.5 / len(self._samples)) * self.period * (1 - 1e-6):

@@ -5,6 +5,7 @@ import pinocchio as pin
 import pytest
 from model.arm_descriptions import bundled, joint, link, robot
 
+from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.arm import load_arm
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.plants.mujoco_plant import MujocoPlant
@@ -131,6 +132,11 @@ def test_an_arm_wipes_a_circle_with_a_smooth_force(name, stiffness):
     np.testing.assert_allclose(forces[:, 2], 10, atol=0.5)  # the arm's inertia takes a share
     np.testing.assert_allclose(np.hypot(*forces.T[:2]), 0.3 * forces[:, 2], rtol=1e-3)
     np.testing.assert_allclose(plant.read().wrench[:3], forces[-1], atol=1e-3)
+
+
+def test_contact_too_fast_to_resolve_is_refused():
+    with pytest.raises(ContactControlError, match="'table' is too stiff"):
+        gantry(mass=1e-4, stiffness=1e8)
 
 
 def test_a_removed_body_lets_the_tool_through():

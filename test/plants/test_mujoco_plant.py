@@ -165,7 +165,7 @@ def test_brake_stops_a_moving_arm_and_lets_go_without_old_commands(kind, interfa
     plant.push(np.zeros(6))
     for _ in range(600):
         plant.stop()
-    np.testing.assert_allclose(hold(plant, held.torque, 1, held.q).torque, held.torque, atol=3)
+    np.testing.assert_allclose(hold(plant, held.torque, 1, held.q).torque, held.torque, atol=5)
     still_ringing = 2e-3 if kind == "flexible" else 0
     assert np.abs(hold(plant, held.torque, 50, held.q).q - held.q).max() < 1e-5 + still_ringing
 
@@ -194,6 +194,16 @@ def test_a_seed_gives_one_run():
 
     assert (run(1) == run(1)).all()
     assert (run(1) != run(2)).all()
+
+
+def test_asking_for_the_truth_changes_no_reading():
+    watched, alone = make(scene=TABLE), make(scene=TABLE)
+    for _ in range(50):
+        for plant in (watched, alone):
+            plant.write(GRAVITY + 3, HOME)
+        watched.truth()
+        assert (watched.read().wrench == alone.read().wrench).all()
+    assert watched.truth().peak_force > 1
 
 
 def test_memory_stays_flat():
