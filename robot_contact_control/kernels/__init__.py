@@ -1,0 +1,1 @@
+"""The control cycle: functions over one block of memory, compiled by numba."""

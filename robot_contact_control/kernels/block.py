@@ -1,0 +1,137 @@
+"""The block: the one piece of memory that the cycle, its host and the nodes share.
+
+Each region has one writer. Raise `LAYOUT_VERSION` with every released change to any layout.
+"""
+
+from typing import Annotated, Any
+
+from robot_contact_control.kernels.inputs import (
+    Chain,
+    Command,
+    DetectorGains,
+    Gains,
+    Measured,
+    SensorReading,
+    Trajectory,
+)
+from robot_contact_control.kernels.shapes import (
+    Joints,
+    Quaternion,
+    Vector3,
+    Vector6,
+    WatcherCounts,
+)
+from robot_contact_control.kernels.state import State
+from robot_contact_control.kernels.structs import Struct
+
+LAYOUT_VERSION = 1
+RING_SIZE = 4096
+
+
+class Record(Struct):
+    """The result of one cycle."""
+
+    time: float
+    torque: Joints  # the command for an arm that takes torques
+    position: Joints  # the command for an arm that takes positions
+    q: Joints
+    v: Joints
+    measured_torque: Joints
+    residual: Joints
+    threshold: Joints
+    external_wrench: Vector6  # the sensor's where there is one, else the estimate
+    estimated_wrench: Vector6
+    target_wrench: Vector6
+    tool_position: Vector3
+    tool_orientation: Quaternion
+    reference_position: Vector3
+    reference_orientation: Quaternion
+    mode: int
+    phase: int
+    fault: int
+    trigger: int
+    contacts: int  # how many have started
+    command_serial: int  # of the newest command that has taken effect
+    enabled: bool
+    stop: bool  # the host must use the plant's own stop, not the commands
+    in_contact: bool
+    expected: bool
+    wrench_reliable: bool
+    has_sensor: bool
+    zeroing: bool
+    moving: bool  # the reference has not come to rest
+    softened: bool
+
+
+class Header(Struct):
+    """Lets a process refuse a block or a kernel of another layout."""
+
+    layout_version: int
+    layout_hash: int
+    size: int
+
+
+class GainsMailbox(Struct):
+    """Every mailbox is a sequence counter, odd during a write, followed by its content."""
+
+    sequence: int
+    content: Gains
+
+
+class DetectorMailbox(Struct):
+    """Written by the detector node."""
+
+    sequence: int
+    content: DetectorGains
+
+
+class CommandMailbox(Struct):
+    """Written by the controller node."""
+
+    sequence: int
+    content: Command
+
+
+class TrajectoryMailbox(Struct):
+    """Written by the controller node, before the command that starts it."""
+
+    sequence: int
+    content: Trajectory
+
+
+class SensorMailbox(Struct):
+    """Written by the controller node."""
+
+    sequence: int
+    content: SensorReading
+
+
+class Timing(Struct):
+    """How well the host keeps its deadlines. Written by the host."""
+
+    period: float
+    cycles: int
+    late_cycles: int
+    worst_lateness: float
+    mean_compute: float
+    worst_compute: float
+    realtime: bool
+
+
+class Block(Struct):
+    """All regions."""
+
+    header: Header
+    chain: Chain
+    gains: GainsMailbox
+    detector_gains: DetectorMailbox
+    command: CommandMailbox
+    trajectory: TrajectoryMailbox
+    reading: SensorMailbox
+    heartbeats: WatcherCounts  # each watcher counts up its own
+    timing: Timing
+    measured: Measured
+    output: Record
+    state: State
+    written: int  # records appended so far; record i is in slot i % RING_SIZE
+    ring: Annotated[Any, Record, (RING_SIZE,)]

@@ -1,0 +1,100 @@
+"""The enumerations stored in the block. Their lower-case names are what users see."""
+
+from enum import IntEnum
+
+
+class Mode(IntEnum):
+    """The control law that the user picks."""
+
+    IMPEDANCE = 0
+    JOINT_IMPEDANCE = 1
+    ADMITTANCE = 2
+    HYBRID = 3
+    POSITION = 4
+    FLOAT = 5
+
+
+class Phase(IntEnum):
+    """The contact phase, which follows from the estimates."""
+
+    FREE = 0
+    APPROACH = 1
+    IMPACT = 2
+    CONTACT = 3
+    REFLEX = 4
+    FAULT = 5
+
+
+class Fault(IntEnum):
+    """Why the arm is in the fault phase."""
+
+    NONE = 0
+    INVALID_STATE = 1
+    INVALID_TORQUE = 2
+    INVALID_WRENCH = 3
+    STALE_STATE = 4
+    STALE_SENSOR = 5
+    SENSOR_BIAS = 6
+    FORCE_LIMIT = 7
+    SPEED_LIMIT = 8
+    NODE_LOST = 9
+    STOP_REQUESTED = 10
+    STALE_TARGET = 11
+    NUMERICAL = 12
+
+
+class Trigger(IntEnum):
+    """The test that noticed a contact."""
+
+    NONE = 0
+    FAST = 1
+    SLOW = 2
+    REST = 3
+    SENSOR = 4
+    TEXTBOOK = 5
+
+
+class DetectorType(IntEnum):
+    """Which tests look at the residual."""
+
+    DUAL = 0
+    TEXTBOOK = 1
+
+
+class Reaction(IntEnum):
+    """What an unannounced contact causes."""
+
+    REFLEX = 0
+    NONE = 1
+
+
+class EffortSource(IntEnum):
+    """What a measured torque is."""
+
+    MOTOR = 0
+    LINK = 1
+    COMMAND = 2
+
+
+class CommandInterface(IntEnum):
+    """What the arm takes from the controller."""
+
+    EFFORT = 0
+    POSITION = 1
+
+
+class GoalKind(IntEnum):
+    """What the reference is heading for."""
+
+    JOINTS = 0
+    POSE = 1
+    TRAJECTORY = 2
+
+
+class Watcher(IntEnum):
+    """A process whose loss puts the arm in the safe hold."""
+
+    CONTROLLER = 0
+    DETECTOR = 1
+    SUPERVISOR = 2
+    PLANNER = 3

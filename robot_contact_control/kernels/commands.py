@@ -1,0 +1,170 @@
+"""Takes new gains and commands out of the mailboxes and applies them in order."""
+
+from robot_contact_control.kernels import observer, sensor
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.codes import Fault, Mode, Phase
+from robot_contact_control.kernels.goals import (
+    CLOSING_RATE,
+    start_pending_trajectory,
+    take_targets,
+)
+from robot_contact_control.kernels.handover import assign, differ, fetch
+from robot_contact_control.kernels.intrinsics import (
+    address,
+    clear,
+    floats_at,
+    kernel,
+    load_counter,
+    size_of,
+)
+from robot_contact_control.kernels.linalg import approach, copy, set_identity
+from robot_contact_control.kernels.phases import is_latched, report_fault
+from robot_contact_control.kernels.rest import restart_rest
+from robot_contact_control.kernels.shapes import MAX_DELAY_CYCLES, MAX_JOINTS, WATCHERS
+from robot_contact_control.kernels.state import State
+from robot_contact_control.kernels.switching import anchor, begin_blend, takes_positions
+
+
+@kernel
+def restart_estimates(state: State) -> None:
+    """Forget everything measured so far, and zero again."""
+    contacts = state.detector.contacts
+    clear(state.sensor)
+    clear(state.observer)
+    clear(state.detector)
+    state.detector.contacts = contacts
+
+
+@kernel
+def restart(block: Block) -> None:
+    """Hold the present pose, and forget every earlier target, integrator and estimate."""
+    state, n = block.state, block.chain.joints
+    restart_estimates(state)
+    clear(state.goal)
+    clear(state.laws)
+    state.goal.rate = CLOSING_RATE
+    state.machine.blend_left, state.machine.switched = 0.0, False
+    set_identity(state.laws.rotation_modes, 3)
+    set_identity(state.laws.tool_modes, 6)
+    set_identity(state.laws.joint_modes, MAX_JOINTS)
+    copy(block.measured.q, state.laws.wall_lower, n)
+    copy(block.measured.q, state.laws.wall_upper, n)
+    anchor(block, True)
+    for slot in range(MAX_DELAY_CYCLES):
+        copy(state.terms.gravity, state.history[slot], n)
+
+
+@kernel
+def _holds_position(mode: int) -> bool:
+    return mode == Mode.IMPEDANCE or mode == Mode.JOINT_IMPEDANCE or mode == Mode.POSITION
+
+
+@kernel
+def _switch_law(block: Block) -> None:
+    """Change the law. The motion goal survives only if the arm was freely following it."""
+    state = block.state
+    following = _holds_position(state.gains.structure.mode) and not state.detector.in_contact
+    assign(state.inbox.gains.structure, state.gains.structure)
+    if state.machine.enabled and not is_latched(state):
+        if not following:
+            anchor(block, not takes_positions(state))
+        begin_blend(state, state.gains.options.ramp_time)
+
+
+@kernel
+def take_gains(block: Block) -> None:
+    """Take new parameters, and advance the ramp towards them. An idle controller needs no ramp."""
+    state = block.state
+    inbox = state.inbox
+    seen = inbox.detector_sequence
+    inbox.detector_sequence = fetch(block.detector_gains, seen, inbox.detector_gains)
+    if inbox.detector_sequence != seen:
+        assign(inbox.detector_gains, state.detector_gains)
+
+    seen = inbox.gains_sequence
+    inbox.gains_sequence = fetch(block.gains, seen, inbox.gains)
+    if inbox.gains_sequence != seen:
+        assign(inbox.gains.options, state.gains.options)
+        if differ(inbox.gains.tuning, state.wanted):
+            assign(inbox.gains.tuning, state.wanted)
+            state.ramp_left = state.gains.options.ramp_time
+        if differ(inbox.gains.structure, state.gains.structure):
+            _switch_law(block)
+
+    if state.ramp_left > state.clock.dt and state.machine.enabled:
+        count = size_of(state.wanted) // 8
+        tuning = floats_at(address(state.gains.tuning), count)
+        wanted = floats_at(address(state.wanted), count)
+        approach(wanted, state.clock.dt / state.ramp_left, tuning, count)
+        state.ramp_left -= state.clock.dt
+    elif state.ramp_left > 0.0:
+        assign(state.wanted, state.gains.tuning)
+        state.ramp_left = 0.0
+
+
+@kernel
+def fetch_command(block: Block) -> None:
+    """Copy the newest command. Do this before `take_gains`, so that it sees earlier gains."""
+    inbox = block.state.inbox
+    seen = inbox.command_sequence
+    inbox.command_sequence = fetch(block.command, seen, inbox.command)
+    if inbox.command_sequence != seen:
+        assign(inbox.command, block.state.command)
+    if block.state.command.activate_serial > block.state.applied_serial:
+        block.state.machine.enabled = False
+
+
+@kernel
+def _reset(block: Block) -> None:
+    state = block.state
+    if is_latched(state):
+        anchor(block, not takes_positions(state))
+        begin_blend(state, state.gains.options.ramp_time)
+        state.machine.phase = Phase.CONTACT if state.detector.in_contact else Phase.FREE
+    state.machine.fault = Fault.NONE
+
+
+@kernel
+def apply_command(block: Block) -> bool:
+    """Apply what is new in the command, oldest first. Return whether that was an activation."""
+    state = block.state
+    command, after = state.command, state.applied_serial
+    activated = command.activate_serial > after
+    if load_counter(address(block.gains)) != state.inbox.gains_sequence:
+        return False  # the gains that this command relies on may still be on their way
+    if command.serial > after:
+        if activated:
+            clear(state.machine)
+            restart(block)
+            after = command.activate_serial
+        state.machine.enabled = command.enabled
+        if command.reset_serial > max(after, command.stop_serial) and is_latched(state):
+            after = command.reset_serial
+            _reset(block)
+        if command.stop_serial > max(after, command.reset_serial):
+            report_fault(state, command.stop_cause)
+        if command.zero_serial > max(state.applied_serial, command.activate_serial):
+            observer.restart_zeroing(state)
+            sensor.restart_zeroing(state)
+            restart_rest(state.detector, block.chain.joints)
+        if not is_latched(state):
+            take_targets(block, max(after, command.stop_serial))
+        state.applied_serial = command.serial
+    start_pending_trajectory(block)
+    return activated
+
+
+@kernel
+def watch_nodes(block: Block) -> None:
+    """Report a fault, once, when a process that has shown life dies or falls silent."""
+    state = block.state
+    inbox = state.inbox
+    for slot in range(WATCHERS):
+        beats = block.heartbeats[slot]
+        inbox.silent_for[slot] += state.clock.dt
+        if beats != inbox.heartbeats[slot]:
+            inbox.heartbeats[slot], inbox.silent_for[slot], inbox.alive[slot] = beats, 0.0, True
+        silent = inbox.silent_for[slot] > state.gains.options.limits_node_timeout
+        if inbox.alive[slot] and (silent or block.measured.departed[slot]):
+            inbox.alive[slot] = False
+            report_fault(state, Fault.NODE_LOST.value)

@@ -1,0 +1,62 @@
+"""Compiles the kernels into one self-contained object file: `python -m ...entries FILE`.
+
+Its C functions are declared in the header that `realtime.export` writes.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+from numba import types
+
+from robot_contact_control.kernels.block import LAYOUT_VERSION, Block
+from robot_contact_control.kernels.cycle import cycle
+from robot_contact_control.kernels.handover import publish, read_ring
+from robot_contact_control.kernels.identity import LAYOUT_HASH, target_machine
+from robot_contact_control.kernels.inputs import TermSources
+from robot_contact_control.kernels.intrinsics import OPTIONS
+
+
+def _layout_version() -> int:
+    return LAYOUT_VERSION
+
+
+def _layout_hash() -> int:
+    return LAYOUT_HASH
+
+
+def _entries() -> dict[str, tuple[Any, Any]]:
+    block, word = numba.from_dtype(Block.dtype), types.int64
+    return {
+        "rcc_layout_version": (_layout_version, word()),
+        "rcc_layout_hash": (_layout_hash, word()),
+        "rcc_cycle": (cycle, types.void(block, numba.from_dtype(TermSources.dtype))),
+        "rcc_publish": (publish, types.void(word, word, word)),
+        "rcc_read_ring": (read_ring, word(block, word, word, word)),
+    }
+
+
+def compile_object() -> bytes:
+    """Return position-independent machine code for this processor, exporting only the entries."""
+    entries, module = _entries(), None
+    for name, (function, signature) in entries.items():
+        compiled = numba.cfunc(signature, **OPTIONS)(function)
+        part = llvm.parse_assembly(compiled.inspect_llvm())
+        part.get_function(compiled.native_name).name = name
+        for value in (*part.functions, *part.global_variables):
+            if not value.is_declaration and value.name != name:
+                value.linkage = "internal"
+        if module is None:
+            module = part
+        else:
+            module.link_in(part)
+    machine = target_machine()
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    builder.getModulePassManager().run(module, builder)
+    return bytes(machine.emit_object(module))
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_bytes(compile_object())

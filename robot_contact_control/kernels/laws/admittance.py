@@ -1,0 +1,127 @@
+"""Admittance: M ë + D ė + K e = F_ext + F_target, with e the compliant reference less the plain one.
+
+The compliant reference is the position command. An arm that takes torques follows it with a stiff
+Cartesian spring. Axes that are not selected follow the plain reference.
+"""
+
+import math
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.geometry import pose_error
+from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.kinematics import (
+    add_null_motion,
+    correct_joints,
+    factor_damped,
+    least_damping,
+    locate,
+)
+from robot_contact_control.kernels.laws.cartesian import (
+    apply_wrench,
+    spring_bounds,
+    spring_damper,
+    tool_mobility,
+    tracking_error,
+)
+from robot_contact_control.kernels.laws.feedforward import start_torque
+from robot_contact_control.kernels.laws.touch import feed_forward
+from robot_contact_control.kernels.linalg import (
+    add_scaled,
+    clip,
+    copy,
+    fill,
+    scale,
+    set_identity,
+    subtract,
+)
+from robot_contact_control.kernels.reference import POSTURE_RATE, allowed_share
+from robot_contact_control.kernels.shapes import MAX_JOINTS
+from robot_contact_control.kernels.state import State
+
+INNER_DAMPING_RATIO = 0.7
+DEADBAND_LEVER = 0.15  # m: turns the deadband into a moment
+_RETURN_RATE = 20.0  # 1/s, on axes that are not selected
+
+
+@kernel
+def gate(wrench: Array, deadband: float) -> None:
+    """Scale a force and a moment from nothing at the deadband to all of it at twice that."""
+    for first in range(0, 6, 3):
+        size = math.sqrt(wrench[first] ** 2 + wrench[first + 1] ** 2 + wrench[first + 2] ** 2)
+        band = deadband * (DEADBAND_LEVER if first else 1.0)
+        share = clip(size / band - 1.0, 0.0, 1.0) if band > 0.0 else 1.0
+        for axis in range(first, first + 3):
+            wrench[axis] *= share
+
+
+@kernel
+def integrate_axis(state: State, axis: int, force: float, stiffness: float) -> None:
+    """Advance one axis's velocity by an implicit Euler step, which is stable for any gains."""
+    tuning, twist, dt = state.gains.tuning, state.laws.admittance_twist, state.clock.dt
+    mass, damping = tuning.admittance_mass[axis], tuning.admittance_damping[axis]
+    twist[axis] = (mass * twist[axis] + dt * force) / (mass + dt * (damping + dt * stiffness))
+
+
+@kernel
+def move_compliant(block: Block) -> None:
+    """Move the compliant reference at the plain one's twist plus the admittance's, within limits."""
+    state, chain, n = block.state, block.chain, block.chain.joints
+    compliant, twist, factor = state.compliant, scratch(6), scratch(6, 6)
+    copy(state.reference.twist, twist, 6)
+    add_scaled(1.0, state.laws.admittance_twist, twist, 6)
+    factor_damped(chain, compliant.jacobian, least_damping(chain), factor)
+    copy(state.reference.v, compliant.v, n)
+    for _ in range(2):
+        correct_joints(compliant.jacobian, factor, twist, compliant.v, n)
+    if n > 6:
+        posture = scratch(MAX_JOINTS)
+        subtract(state.reference.q, compliant.q, posture, n)
+        scale(POSTURE_RATE, posture, n)
+        add_null_motion(compliant.jacobian, factor, posture, compliant.v, n)
+    share = allowed_share(block, compliant, compliant.v)
+    scale(share, compliant.v, n)
+    scale(share, state.laws.admittance_twist, 6)
+    add_scaled(state.clock.dt, compliant.v, compliant.q, n)
+    locate(chain, compliant)
+
+
+@kernel
+def _give_way(block: Block, static: Array) -> None:
+    """Advance the admittance. `static` gets the force on the world at which it would rest."""
+    state = block.state
+    tuning, selected = state.gains.tuning, state.gains.structure.admittance_selected_axes
+    plain, compliant = state.reference, state.compliant
+    offset, external = scratch(6), scratch(6)
+    pose_error(compliant.position, compliant.rotation, plain.position, plain.rotation, offset)
+    for axis in range(6):
+        external[axis] = state.external_wrench[axis] if selected[axis] else 0.0
+    sensed = state.sensor.present
+    gate(external, tuning.admittance_deadband if sensed else tuning.admittance_sensorless_deadband)
+    for axis in range(6):
+        if selected[axis]:
+            stiffness = tuning.admittance_stiffness[axis]
+            static[axis] = state.laws.wrench[axis] - stiffness * offset[axis]
+            integrate_axis(state, axis, static[axis] + external[axis], stiffness)
+        else:
+            state.laws.admittance_twist[axis] = -_RETURN_RATE * offset[axis]
+    move_compliant(block)
+
+
+@kernel
+def admittance(block: Block) -> None:
+    """Compute the position command, and the torque that follows it."""
+    state = block.state
+    base, mobility, static, ratio = scratch(3, 3), scratch(6, 6), scratch(6), scratch(6)
+    error, error_rate, wrench = scratch(6), scratch(6), scratch(6)
+    _give_way(block, static)
+    set_identity(base, 3)
+    fill(INNER_DAMPING_RATIO, ratio, 6)
+    tool_mobility(block, state.terms.jacobian, mobility)
+    tracking_error(state, state.compliant, base, error, error_rate)
+    stiffness, bounds = state.gains.tuning.admittance_inner_stiffness, spring_bounds(state)
+    spring_damper(state, stiffness, ratio, mobility, error, error_rate, bounds, wrench)
+    for axis in range(6):  # so that the inner spring need not stretch to carry the steady force
+        wrench[axis] += feed_forward(state, axis, static[axis], -state.external_wrench[axis])
+    start_torque(block, state.compliant.v, state.reference.a)
+    apply_wrench(block, state.compliant, state.terms.jacobian, mobility, wrench)

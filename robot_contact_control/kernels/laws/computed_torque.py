@@ -1,0 +1,22 @@
+"""Computed torque: τ = M (a_ref + K_d ė + K_p e) + C v + g, so that ë + K_d ė + K_p e = 0."""
+
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.laws.feedforward import start_torque
+from robot_contact_control.kernels.modal import frequency_ceiling
+from robot_contact_control.kernels.shapes import MAX_JOINTS
+
+
+@kernel
+def computed_torque(block: Block) -> None:
+    """Compute the torque."""
+    state, measured = block.state, block.measured
+    tuning, reference = state.gains.tuning, state.reference
+    acceleration = scratch(MAX_JOINTS)
+    ceiling = frequency_ceiling(state)
+    for j in range(block.chain.joints):
+        kp, kd = min(tuning.position_kp[j], ceiling**2), min(tuning.position_kd[j], 2.0 * ceiling)
+        state.laws.softened |= kp < tuning.position_kp[j] or kd < tuning.position_kd[j]
+        feedback = kp * (reference.q[j] - measured.q[j]) + kd * (reference.v[j] - measured.v[j])
+        acceleration[j] = reference.a[j] + feedback
+    start_torque(block, reference.v, acceleration)

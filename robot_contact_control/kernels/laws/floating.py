@@ -1,0 +1,16 @@
+"""Float: τ = g - d M v. The arm is weightless and coasts to a stop wherever it is left."""
+
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.intrinsics import kernel
+from robot_contact_control.kernels.linalg import add_scaled, multiply, scale
+from robot_contact_control.kernels.switching import anchor
+
+
+@kernel
+def floating(block: Block) -> None:
+    """Compute the torque. The reference stays with the arm."""
+    state, n = block.state, block.chain.joints
+    anchor(block, True)
+    multiply(state.terms.mass, block.measured.v, state.torque, n, n)
+    scale(-state.gains.tuning.float_damping_rate, state.torque, n)
+    add_scaled(1.0, state.terms.gravity, state.torque, n)

@@ -1,0 +1,75 @@
+"""Cartesian impedance: M_d ë + D ė + K e = F_ext + F_target, with e the tool less the reference.
+
+M_d is the arm's own inertia at the tool, unless a force sensor lets `impedance.mass` shape it.
+"""
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.laws.cartesian import (
+    apply_wrench,
+    spring_bounds,
+    spring_damper,
+    tool_mobility,
+    tracking_error,
+)
+from robot_contact_control.kernels.laws.feedforward import start_torque
+from robot_contact_control.kernels.linalg import (
+    add_scaled,
+    cholesky,
+    copy_matrix,
+    multiply,
+    set_identity,
+    solve,
+    subtract,
+)
+from robot_contact_control.kernels.state import State
+
+LIGHTEST = 0.25  # of the arm's own effective mass; any less feeds back too much force
+
+
+@kernel
+def _wanted_mobility(state: State, mobility: Array, out: Array) -> bool:
+    """Write M_d⁻¹, and tell whether it differs from the arm's own."""
+    copy_matrix(mobility, out, 6, 6)
+    shaped = False
+    for axis in range(6):
+        mass = state.gains.structure.impedance_mass[axis]
+        if mass > 0.0 and state.sensor.present:
+            shaped = True
+            for other in range(6):
+                out[axis, other] = out[other, axis] = 0.0
+            out[axis, axis] = min(1.0 / mass, mobility[axis, axis] / LIGHTEST)
+            state.laws.softened |= out[axis, axis] < 1.0 / mass
+    return shaped
+
+
+@kernel
+def _shape_inertia(state: State, mobility: Array, wanted: Array, wrench: Array) -> None:
+    """wrench = Λ M_d⁻¹ (wrench + F_ext) - F_ext."""
+    acceleration, factor = scratch(6), scratch(6, 6)
+    add_scaled(1.0, state.sensor.wrench, wrench, 6)
+    multiply(wanted, wrench, acceleration, 6, 6)
+    cholesky(mobility, factor, 6)
+    solve(factor, acceleration, 6)
+    subtract(acceleration, state.sensor.wrench, wrench, 6)
+
+
+@kernel
+def impedance(block: Block) -> None:
+    """Compute the torque."""
+    state = block.state
+    tuning, reference = state.gains.tuning, state.reference
+    base, mobility, wanted = scratch(3, 3), scratch(6, 6), scratch(6, 6)
+    error, error_rate, wrench = scratch(6), scratch(6), scratch(6)
+    set_identity(base, 3)
+    tool_mobility(block, state.terms.jacobian, mobility)
+    shaped = _wanted_mobility(state, mobility, wanted)
+    tracking_error(state, reference, base, error, error_rate)
+    stiffness, ratio = tuning.impedance_stiffness, tuning.impedance_damping_ratio
+    spring_damper(state, stiffness, ratio, wanted, error, error_rate, spring_bounds(state), wrench)
+    add_scaled(1.0, state.laws.wrench, wrench, 6)
+    if shaped:
+        _shape_inertia(state, mobility, wanted, wrench)
+    start_torque(block, reference.v, reference.a)
+    apply_wrench(block, reference, state.terms.jacobian, mobility, wrench)

@@ -1,0 +1,24 @@
+"""Force feed-forward that waits for the surface.
+
+Fed forward in free space, a target force would throw the tool at the surface. So it is applied
+only as far as a measured force answers it: at once when that rises, and fading when it is gone.
+"""
+
+from robot_contact_control.kernels.intrinsics import kernel
+from robot_contact_control.kernels.linalg import smoothing
+from robot_contact_control.kernels.state import State
+
+_LEAD = 2.0  # the feed-forward is complete once half the force is there
+_RELEASE_RATE = 15.0  # 1/s
+
+
+@kernel
+def feed_forward(state: State, axis: int, wanted: float, applied: float) -> float:
+    """Return the feed-forward on one axis, from the wanted and the measured force on the world."""
+    if not (state.sensor.present or state.detector.in_contact):
+        applied = 0.0
+    sign = 1.0 if wanted >= 0.0 else -1.0
+    answered = max(0.0, _LEAD * sign * applied)
+    fading = sign * state.laws.touch[axis] * (1.0 - smoothing(_RELEASE_RATE, state.clock.dt))
+    state.laws.touch[axis] = sign * min(abs(wanted), max(answered, fading))
+    return state.laws.touch[axis]

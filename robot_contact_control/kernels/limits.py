@@ -1,0 +1,89 @@
+"""The limits that hold whatever the law wants: tool speed, joint range and speed, torque, rate."""
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.geometry import linear, norm, set_linear, times
+from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.linalg import (
+    add_scaled,
+    add_transposed,
+    clip,
+    copy,
+    dot,
+    solve_lower,
+)
+from robot_contact_control.kernels.modal import frequency_ceiling
+from robot_contact_control.kernels.reference import joint_margin
+from robot_contact_control.kernels.shapes import MAX_DELAY_CYCLES, MAX_JOINTS
+
+_BRAKE_RATE = 0.5  # of the frequency ceiling
+_WALL_FREQUENCY = 0.4  # likewise
+
+
+@kernel
+def _accelerate(block: Block, direction: Array, acceleration: float) -> None:
+    """Add the torque along `direction` that gives this acceleration of directionᵀ v."""
+    n, half = block.chain.joints, scratch(MAX_JOINTS)
+    copy(direction, half, n)
+    solve_lower(block.state.terms.mass_factor, half, n)
+    add_scaled(acceleration / dot(half, half, n), direction, block.state.torque, n)
+
+
+@kernel
+def brake_tool(block: Block) -> None:
+    """Damp whatever the tool's speed has above its limit."""
+    state = block.state
+    speed = norm(linear(state.terms.twist))
+    over = speed - state.gains.tuning.limits_speed
+    if over > 0.0:
+        heading, direction = scratch(3), scratch(MAX_JOINTS)
+        set_linear(times(1.0 / speed, linear(state.terms.twist)), heading)
+        add_transposed(state.terms.jacobian, heading, direction, 3, block.chain.joints)
+        _accelerate(block, direction, -_BRAKE_RATE * frequency_ceiling(state) * over)
+
+
+@kernel
+def guard_joints(block: Block) -> None:
+    """Damp excess joint speed, and put a damped wall inside each end of the range.
+
+    A joint that is activated beyond a wall is not thrown out: the wall waits for it to come back.
+    """
+    state, chain = block.state, block.chain
+    laws, ceiling = state.laws, frequency_ceiling(state)
+    frequency, direction = _WALL_FREQUENCY * ceiling, scratch(MAX_JOINTS)
+    for j in range(chain.joints):
+        q, v = block.measured.q[j], block.measured.v[j]
+        margin = joint_margin(block, j)
+        laws.wall_lower[j] = min(max(laws.wall_lower[j], q), chain.lower[j] + margin)
+        laws.wall_upper[j] = max(min(laws.wall_upper[j], q), chain.upper[j] - margin)
+        depth = q - clip(q, laws.wall_lower[j], laws.wall_upper[j])
+        limit = state.gains.tuning.limits_joint_speed[j]
+        acceleration = -_BRAKE_RATE * ceiling * (v - clip(v, -limit, limit))
+        if depth != 0.0:
+            inside = min(1.0, 10.0 * abs(depth) / margin)  # damping sets in without a step
+            push = -(frequency**2) * depth - 2.0 * frequency * inside * v
+            acceleration += push if push * depth < 0.0 else 0.0
+        if acceleration != 0.0:
+            direction[j] = 1.0
+            _accelerate(block, direction, acceleration)
+            direction[j] = 0.0
+
+
+@kernel
+def limit_torque(block: Block, first: bool) -> None:
+    """Turn `torque` into `sent`, within the torque and rate limits.
+
+    The `first` torque starts from gravity, which is what held the arm until now.
+    """
+    state, n = block.state, block.chain.joints
+    tuning = state.gains.tuning
+    for j in range(n):
+        added = state.terms.gravity[j] if state.gains.options.robot_adds_gravity else 0.0
+        limit = tuning.limits_torque[j]
+        if first:
+            state.sent[j] = clip(state.terms.gravity[j], -limit, limit) - added
+        step = tuning.limits_torque_rate[j] * min(state.clock.dt, state.clock.period)
+        wanted = clip(state.torque[j], -limit, limit) - added
+        state.sent[j] = clip(wanted, state.sent[j] - step, state.sent[j] + step)
+        state.applied[j] = state.sent[j] + added
+    copy(state.applied, state.history[state.clock.ticks % MAX_DELAY_CYCLES], n)

@@ -1,0 +1,136 @@
+"""The momentum observer: external joint torque from the joint state and the motor torque.
+
+With p = M v, the balance u = Δp/dt - Cᵀ v + g + friction - τ equals the external torque. Because
+Ṁ = C + Cᵀ, the same u is M Δv/dt + C v + g + friction - τ, which needs no Coriolis matrix. The
+residual is u through a first-order filter, less the offset found by zeroing.
+"""
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.codes import CommandInterface, EffortSource
+from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.linalg import approach, clip, copy, fill, multiply, smoothing
+from robot_contact_control.kernels.shapes import MAX_DELAY_CYCLES, MAX_JOINTS
+from robot_contact_control.kernels.state import State
+from robot_contact_control.kernels.terms import wrench_from_torque
+
+ZERO_TIME = 0.1  # s
+SLIP_DISTANCE = 1e-4  # rad or m that a joint travels while its friction builds up
+
+
+@kernel
+def is_zeroing(state: State) -> bool:
+    """Tell whether the offset is still being averaged."""
+    return state.observer.zero_time < ZERO_TIME
+
+
+@kernel
+def restart_zeroing(state: State) -> None:
+    """Take the next residuals as the new zero."""
+    state.observer.zero_time = 0.0
+    state.observer.zero_weight = 0.0
+
+
+@kernel
+def offset_bound(block: Block, joint: int) -> float:
+    """Return the largest offset that zeroing removes: a force at the tool, plus the mass error."""
+    gains = block.state.detector_gains
+    weight = gains.detector_mass_error * abs(block.state.terms.gravity[joint])
+    return gains.detector_max_offset * block.chain.lever[joint] + weight
+
+
+@kernel
+def uses_measured_torque(block: Block) -> bool:
+    """Tell whether the observer goes by the arm's own torque measurement."""
+    source = block.state.gains.options.robot_effort_source
+    return block.measured.has_torque and source != EffortSource.COMMAND
+
+
+@kernel
+def _acting_torque(block: Block, out: Array) -> None:
+    """Write the torque that acted over the last interval: measured, or else as commanded."""
+    state, n = block.state, block.chain.joints
+    options = state.gains.options
+    if uses_measured_torque(block):
+        for j in range(n):
+            out[j] = options.robot_effort_scale[j] * block.measured.torque[j]
+            out[j] -= state.gains.tuning.robot_effort_offset[j]
+            if not options.robot_effort_includes_gravity:
+                out[j] += state.terms.gravity[j]
+    else:
+        delay = int(state.gains.tuning.robot_delay / state.clock.period + 0.25)
+        slot = (state.clock.ticks - 1 - min(delay, MAX_DELAY_CYCLES - 1)) % MAX_DELAY_CYCLES
+        copy(state.history[slot], out, n)
+
+
+@kernel
+def _balance(block: Block) -> None:
+    """Update `raw`: the momentum balance over the last interval, without Coulomb friction."""
+    state, measured, n = block.state, block.measured, block.chain.joints
+    observer, tuning = state.observer, state.gains.tuning
+    torque = scratch(MAX_JOINTS)
+    _acting_torque(block, torque)
+    link_side = state.gains.options.robot_effort_source == EffortSource.LINK
+    link_side = link_side and uses_measured_torque(block)
+    for j in range(n):
+        observer.acceleration[j] = (measured.v[j] - observer.v[j]) / state.clock.dt
+        travel = (measured.q[j] - observer.q[j]) / SLIP_DISTANCE
+        observer.slip[j] = clip(observer.slip[j] + travel, -1.0, 1.0)
+    multiply(state.terms.mass, observer.acceleration, observer.raw, n, n)
+    for j in range(n):
+        observer.raw[j] += 0.5 * (state.terms.bias[j] + observer.bias_torque[j]) - torque[j]
+        if link_side:
+            observer.raw[j] -= tuning.robot_armature[j] * observer.acceleration[j]
+        else:
+            speed = 0.5 * (measured.v[j] + observer.v[j])
+            observer.raw[j] += tuning.robot_friction_viscous[j] * speed
+        observer.coulomb[j] = 0.0 if link_side else tuning.robot_friction_coulomb[j]
+
+
+@kernel
+def _zero(block: Block) -> None:
+    """Average the residual into the offset, with more weight on the later, settled samples."""
+    state, n = block.state, block.chain.joints
+    observer = state.observer
+    observer.zero_time += state.clock.dt
+    weight = observer.zero_time**2
+    observer.zero_weight += weight
+    for j in range(n):
+        error = observer.filtered[j] + observer.friction[j] - observer.offset[j]
+        bound = offset_bound(block, j)
+        offset = observer.offset[j] + error * weight / observer.zero_weight
+        observer.offset[j] = clip(offset, -bound, bound)
+    fill(1.0, observer.offset_doubt, n)
+    copy(block.measured.q, observer.zero_q, n)
+    copy(state.terms.gravity, observer.zero_gravity, n)
+
+
+@kernel
+def update_observer(block: Block, commanding: bool) -> None:
+    """Update the residual and the wrench that explains it.
+
+    `commanding` tells whether the cycle's own torques reach the arm.
+    """
+    state, measured, n = block.state, block.measured, block.chain.joints
+    observer = state.observer
+    takes_torque = state.gains.options.robot_command_interface == CommandInterface.EFFORT
+    observer.valid = observer.primed and (
+        uses_measured_torque(block) or (commanding and takes_torque)
+    )
+    if observer.valid:
+        _balance(block)
+        share = smoothing(state.detector_gains.detector_gain, state.clock.dt)
+        approach(observer.raw, share, observer.filtered, n)
+        for j in range(n):
+            friction = observer.coulomb[j] * observer.slip[j]
+            observer.friction[j] += share * (friction - observer.friction[j])
+        if is_zeroing(state):
+            _zero(block)
+    for j in range(n):
+        residual = observer.filtered[j] + observer.friction[j] - observer.offset[j]
+        observer.residual[j] = residual if observer.valid else 0.0
+    wrench_from_torque(state.terms, observer.residual, observer.wrench, n)
+    copy(measured.q, observer.q, n)
+    copy(measured.v, observer.v, n)
+    copy(state.terms.bias, observer.bias_torque, n)
+    observer.primed = True

@@ -1,0 +1,52 @@
+"""Writes the cycle's result, and appends it to the ring."""
+
+from robot_contact_control.kernels import sensor
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.geometry import to_quaternion
+from robot_contact_control.kernels.handover import append_output
+from robot_contact_control.kernels.intrinsics import kernel
+from robot_contact_control.kernels.linalg import copy
+from robot_contact_control.kernels.observer import is_zeroing
+from robot_contact_control.kernels.reference import is_moving
+from robot_contact_control.kernels.terms import RELIABLE_DEFICIENCY
+
+
+@kernel
+def write_record(block: Block, stop: bool) -> None:
+    """Fill `block.output`. The measurements in it are the raw ones, even when they are invalid."""
+    state, measured, out, n = block.state, block.measured, block.output, block.chain.joints
+    out.time = state.clock.stamp
+    copy(state.sent, out.torque, n)
+    copy(state.compliant.q, out.position, n)
+    copy(measured.q, out.q, n)
+    copy(measured.v, out.v, n)
+    copy(measured.torque if measured.has_torque else state.applied, out.measured_torque, n)
+    copy(state.observer.residual, out.residual, n)
+    copy(state.detector.threshold, out.threshold, n)
+    copy(state.external_wrench, out.external_wrench, 6)
+    copy(state.observer.wrench, out.estimated_wrench, 6)
+    copy(state.laws.wrench, out.target_wrench, 6)
+    copy(state.terms.position, out.tool_position, 3)
+    to_quaternion(state.terms.rotation, out.tool_orientation)
+    copy(state.compliant.position, out.reference_position, 3)
+    to_quaternion(state.compliant.rotation, out.reference_orientation)
+    out.mode = state.gains.structure.mode
+    out.phase = state.machine.phase
+    out.fault = state.machine.fault
+    out.trigger = state.detector.trigger
+    out.contacts = state.detector.contacts
+    out.command_serial = state.applied_serial
+    out.enabled = state.machine.enabled
+    out.stop = stop
+    out.in_contact = state.detector.in_contact
+    out.expected = state.machine.expected
+    out.has_sensor = state.sensor.present
+    out.wrench_reliable = state.sensor.present or (
+        state.observer.valid and state.terms.deficiency < RELIABLE_DEFICIENCY
+    )
+    out.zeroing = (state.observer.valid and is_zeroing(state)) or (
+        state.sensor.present and state.sensor.zero_time < sensor.ZERO_TIME
+    )
+    out.moving = is_moving(state, n)
+    out.softened = state.laws.softened
+    append_output(block)

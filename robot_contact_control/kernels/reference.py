@@ -1,0 +1,174 @@
+"""The reference: a smooth joint motion towards the goal, within every speed and range limit.
+
+Steps, pose streams and trajectories all end in the same follower, so no law ever sees a jump,
+an unreachable pose or a joint beyond its range.
+"""
+
+import math
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.codes import GoalKind
+from robot_contact_control.kernels.geometry import angular, excess, linear, norm, pose_error
+from robot_contact_control.kernels.goals import CLOSING_RATE
+from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.kinematics import (
+    add_null_motion,
+    correct_joints,
+    factor_damped,
+    least_damping,
+    locate,
+    rotation_length,
+)
+from robot_contact_control.kernels.linalg import (
+    add_scaled,
+    all_within,
+    approach,
+    clip,
+    copy,
+    multiply,
+    scale,
+    smoothing,
+    subtract,
+)
+from robot_contact_control.kernels.shapes import MAX_JOINTS
+from robot_contact_control.kernels.state import Reference, State
+
+SPEED_SHARE = 0.95  # of each speed limit, which leaves room for tracking errors
+POSTURE_RATE = 2.0  # 1/s
+ANGULAR_ACCELERATION_LEVER = 0.25  # m: turns `limits.acceleration` into rad/s²
+_BRAKING_SHARE = 0.5  # of the acceleration limits
+_VELOCITY_RATE = 4.0 * CLOSING_RATE  # which damps the approach critically
+_JERK_RATE = 300.0  # 1/s
+_CURVATURE = 0.3  # of the reach: how a stretched arm's tool distance bends with the elbow angle
+_RESTING_SPEED = 1e-4  # rad/s
+
+
+@kernel
+def speed_ratio(block: Block, reference: Reference, velocity: Array) -> float:
+    """Return the largest ratio of a joint motion's speeds, the tool's too, to their limits."""
+    tuning, twist = block.state.gains.tuning, scratch(6)
+    multiply(reference.jacobian, velocity, twist, 6, block.chain.joints)
+    ratio = excess(twist, tuning.limits_speed, tuning.limits_angular_speed)
+    for j in range(block.chain.joints):
+        ratio = max(ratio, abs(velocity[j]) / tuning.limits_joint_speed[j])
+    return ratio / SPEED_SHARE
+
+
+@kernel
+def _acceleration_ratio(block: Block, acceleration: Array) -> float:
+    tuning, tool = block.state.gains.tuning, scratch(6)
+    multiply(block.state.reference.jacobian, acceleration, tool, 6, block.chain.joints)
+    limit = tuning.limits_acceleration
+    ratio = excess(tool, limit, limit / ANGULAR_ACCELERATION_LEVER)
+    for j in range(block.chain.joints):
+        ratio = max(ratio, abs(acceleration[j]) / tuning.limits_joint_acceleration[j])
+    return ratio
+
+
+@kernel
+def allowed_share(block: Block, reference: Reference, velocity: Array) -> float:
+    """Return the share of a velocity that keeps to the speed limits and can stop within range."""
+    chain, tuning = block.chain, block.state.gains.tuning
+    share = 1.0 / max(1.0, speed_ratio(block, reference, velocity))
+    per_radian = tuning.limits_acceleration / chain.reach  # what the tool's limit leaves a joint
+    for j in range(chain.joints):
+        end = chain.upper[j] if velocity[j] > 0.0 else chain.lower[j]
+        room = (end - reference.q[j]) * (1.0 if velocity[j] > 0.0 else -1.0)
+        room = max(0.0, room - joint_margin(block, j))
+        braking = _BRAKING_SHARE * min(tuning.limits_joint_acceleration[j], per_radian)
+        speed = min(0.5 * CLOSING_RATE * room, math.sqrt(2.0 * braking * room))
+        if abs(velocity[j]) * share > speed + _RESTING_SPEED:
+            share = speed / abs(velocity[j])
+    return share
+
+
+@kernel
+def joint_margin(block: Block, joint: int) -> float:
+    """Return the distance kept from a joint's ends: never over a twentieth of its range."""
+    span = block.chain.upper[joint] - block.chain.lower[joint]
+    return min(block.state.gains.tuning.limits_joint_margin, 0.05 * span)
+
+
+@kernel
+def _pose_step(block: Block, step: Array, velocity: Array) -> None:
+    """Write the joint step that reaches the goal pose, and add the posture's null-space motion.
+
+    Near a singularity the damping grows with the distance to go. That makes the step end at the
+    edge of the workspace when the goal lies beyond it.
+    """
+    state, chain, n = block.state, block.chain, block.chain.joints
+    reference, goal = state.reference, state.goal
+    error, factor, posture = scratch(6), scratch(6, 6), scratch(MAX_JOINTS)
+    pose_error(goal.position, goal.rotation, reference.position, reference.rotation, error)
+    distance = norm(linear(error)) + rotation_length(chain) * norm(angular(error))
+    nearness = clip((state.terms.deficiency - 0.03) / 0.15, 0.0, 1.0)
+    damping = least_damping(chain) + nearness * _CURVATURE * chain.reach * distance
+    factor_damped(chain, reference.jacobian, damping, factor)
+    correct_joints(reference.jacobian, factor, error, step, n)
+    if n > 6:
+        subtract(goal.posture, reference.q, posture, n)
+        scale(POSTURE_RATE * (1.0 - nearness), posture, n)
+        add_null_motion(reference.jacobian, factor, posture, velocity, n)
+        scale(1.0 / max(1.0, 3.0 * speed_ratio(block, reference, velocity)), velocity, n)
+
+
+@kernel
+def _sample_trajectory(state: State, velocity: Array, acceleration: Array, n: int) -> None:
+    """Put the spline's present point in `goal.joints`. Its end becomes an ordinary joint goal."""
+    goal, path = state.goal, state.trajectory
+    last = path.count - 1
+    while goal.segment < last and goal.trajectory_time >= path.times[goal.segment + 1]:
+        goal.segment += 1
+    i = goal.segment
+    if i == last:
+        goal.kind = GoalKind.JOINTS
+        copy(path.positions[last], goal.joints, n)
+    else:
+        span, t = path.times[i + 1] - path.times[i], goal.trajectory_time - path.times[i]
+        for j in range(n):
+            slope = (path.positions[i + 1, j] - path.positions[i, j]) / span
+            start, end = path.velocities[i, j], path.velocities[i + 1, j]
+            square = (3.0 * slope - 2.0 * start - end) / span
+            cube = (start + end - 2.0 * slope) / span**2
+            goal.joints[j] = path.positions[i, j] + t * (start + t * (square + t * cube))
+            velocity[j] = start + t * (2.0 * square + 3.0 * t * cube)
+            acceleration[j] = 2.0 * square + 6.0 * t * cube
+    copy(goal.joints, goal.posture, n)
+    goal.trajectory_time += state.clock.dt
+
+
+@kernel
+def advance_reference(block: Block) -> None:
+    """Move the reference on by one cycle."""
+    state, n, dt = block.state, block.chain.joints, block.state.clock.dt
+    reference, goal = state.reference, state.goal
+    step, velocity, acceleration = scratch(MAX_JOINTS), scratch(MAX_JOINTS), scratch(MAX_JOINTS)
+    if goal.kind == GoalKind.TRAJECTORY:
+        _sample_trajectory(state, velocity, acceleration, n)
+    if goal.kind == GoalKind.POSE:
+        _pose_step(block, step, velocity)
+    else:
+        subtract(goal.joints, reference.q, step, n)
+
+    slowest = min(1.0, 0.5 / (_VELOCITY_RATE * dt))  # long cycles need lower gains
+    braking_rate = math.sqrt(2.0 * _BRAKING_SHARE / (_acceleration_ratio(block, step) + 1e-12))
+    add_scaled(min(slowest * goal.rate, braking_rate), step, velocity, n)
+    share = allowed_share(block, reference, velocity)
+    rate = slowest * _VELOCITY_RATE * goal.rate / CLOSING_RATE
+    for j in range(n):
+        acceleration[j] = share * acceleration[j] + rate * (share * velocity[j] - reference.v[j])
+    scale(1.0 / max(1.0, _acceleration_ratio(block, acceleration)), acceleration, n)
+    approach(acceleration, smoothing(_JERK_RATE, dt), reference.a, n)
+    add_scaled(dt, reference.a, reference.v, n)
+    add_scaled(dt, reference.v, reference.q, n)
+    locate(block.chain, reference)
+
+
+@kernel
+def is_moving(state: State, n: int) -> bool:
+    """Tell whether the reference is still on its way."""
+    waiting = state.goal.kind == GoalKind.TRAJECTORY or state.goal.trajectory_pending
+    resting = all_within(state.reference.v, _RESTING_SPEED, n)
+    resting = resting and all_within(state.reference.a, _RESTING_SPEED * _VELOCITY_RATE, n)
+    return waiting or not resting

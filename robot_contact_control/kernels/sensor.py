@@ -1,0 +1,107 @@
+"""The force-torque sensor: zeroing, the tool's weight, and the move to the tool point."""
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.codes import Fault
+from robot_contact_control.kernels.geometry import (
+    angular,
+    cross,
+    excess,
+    linear,
+    plus,
+    rotate,
+    rotate_six,
+    set_six,
+    times,
+    unrotate,
+)
+from robot_contact_control.kernels.handover import fetch
+from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.linalg import (
+    add_scaled,
+    all_within,
+    approach,
+    copy,
+    fill,
+    subtract,
+)
+from robot_contact_control.kernels.state import State
+
+ZERO_TIME = 0.05  # s
+BIAS_LEVER = 0.2  # m: the moment bias may be this times the force bias
+_LARGEST_READING = 1e6
+
+
+@kernel
+def restart_zeroing(state: State) -> None:
+    """Take the next readings as the new zero."""
+    state.sensor.zero_time = 0.0
+    state.sensor.zero_count = 0
+
+
+@kernel
+def _take_reading(block: Block, out: Array) -> bool:
+    inbox = block.state.inbox
+    if block.measured.has_wrench:
+        copy(block.measured.wrench, out, 6)
+        return True
+    seen = inbox.reading_sequence
+    inbox.reading_sequence = fetch(block.reading, seen, inbox.reading)
+    copy(inbox.reading.wrench, out, 6)
+    return inbox.reading_sequence != seen
+
+
+@kernel
+def _without_weight(block: Block, out: Array) -> None:
+    """Write the raw reading less the tool's weight. A mounted sensor's goes to the tool frame."""
+    state = block.state
+    options, sensor = state.gains.options, state.sensor
+    weight, reading = scratch(6), scratch(6)
+    add_scaled(-1.0 if options.sensor_inverted else 1.0, sensor.raw, reading, 6)
+    force = times(options.sensor_tool_mass, linear(block.chain.gravity))
+    force = unrotate(state.terms.rotation, force)
+    set_six(force, cross(linear(options.sensor_tool_center), force), weight)
+    if options.sensor_on_tool:
+        force = rotate(options.sensor_rotation, linear(reading))
+        moment = rotate(options.sensor_rotation, angular(reading))
+        set_six(force, plus(moment, cross(linear(options.sensor_origin), force)), reading)
+    else:
+        rotate_six(state.terms.rotation, weight, weight)
+    subtract(reading, weight, out, 6)
+
+
+@kernel
+def update_sensor(block: Block) -> Fault:
+    """Update `sensor.wrench`. A sensor counts as present from its first reading until it fails."""
+    state = block.state
+    options, sensor = state.gains.options, state.sensor
+    reading = scratch(6)
+    fresh = _take_reading(block, reading) and options.sensor_use
+    fault = Fault.NONE
+    sensor.age += state.clock.dt
+    if fresh and not all_within(reading, _LARGEST_READING, 6):
+        fault = Fault.INVALID_WRENCH
+    elif fresh:
+        copy(reading, sensor.raw, 6)
+        sensor.age, sensor.present = 0.0, True
+    elif sensor.present and options.sensor_use and sensor.age > options.sensor_timeout:
+        fault = Fault.STALE_SENSOR
+    fill(0.0, sensor.wrench, 6)
+    if fault != Fault.NONE or not (sensor.present and options.sensor_use):
+        sensor.present = False
+        return fault
+
+    _without_weight(block, reading)
+    if sensor.zero_time < ZERO_TIME:
+        sensor.zero_time += state.clock.dt
+        sensor.zero_count += 1
+        approach(reading, 1.0 / sensor.zero_count, sensor.bias, 6)
+        return Fault.NONE
+    if excess(sensor.bias, options.sensor_max_bias, BIAS_LEVER * options.sensor_max_bias) > 1.0:
+        sensor.present = False
+        restart_zeroing(state)
+        return Fault.SENSOR_BIAS
+    subtract(reading, sensor.bias, sensor.wrench, 6)
+    if options.sensor_on_tool:
+        rotate_six(state.terms.rotation, sensor.wrench, sensor.wrench)
+    return Fault.NONE

@@ -1,0 +1,235 @@
+"""Layouts of what the cycle keeps between calls. Only the cycle reads or writes them."""
+
+from robot_contact_control.kernels.inputs import (
+    Command,
+    DetectorGains,
+    Gains,
+    SensorReading,
+    Trajectory,
+    Tuning,
+)
+from robot_contact_control.kernels.shapes import (
+    Jacobian,
+    JointHistory,
+    JointMatrix,
+    Joints,
+    Matrix3,
+    Matrix6,
+    Vector3,
+    Vector6,
+    WatcherCounts,
+    WatcherFlags,
+    WatcherTimes,
+)
+from robot_contact_control.kernels.structs import Struct
+
+
+class Terms(Struct):
+    """The rigid-body terms at the measured state."""
+
+    mass: JointMatrix  # M, with armature
+    mass_factor: JointMatrix  # its Cholesky factor
+    bias: Joints  # C v + g
+    gravity: Joints
+    jacobian: Jacobian
+    inverse: Jacobian  # the damped pseudo-inverse of Jᵀ
+    position: Vector3
+    rotation: Matrix3
+    twist: Vector6
+    deficiency: float  # roughly, how many directions a singularity has taken
+
+
+class Clock(Struct):
+    """Time as the cycle counts it: never backwards, whatever the plant's clock does."""
+
+    stamp: float  # the plant's time in the last cycle
+    now: float
+    dt: float
+    period: float  # a running mean of dt
+    ticks: int
+    invalid_for: float
+    started: bool
+
+
+class Sensor(Struct):
+    """The force-torque sensor."""
+
+    raw: Vector6
+    bias: Vector6  # on the sensor's axes
+    wrench: Vector6  # external, at the tool point, on base axes
+    age: float
+    zero_time: float
+    zero_count: int
+    present: bool
+
+
+class Observer(Struct):
+    """The momentum observer. Its filters leave Coulomb friction in, unless they say otherwise."""
+
+    q: Joints  # in the last cycle
+    v: Joints
+    bias_torque: Joints
+    coulomb: Joints  # the part of the model's Coulomb friction that the measured torque sees
+    raw: Joints
+    acceleration: Joints
+    slip: Joints  # -1..1: the direction in which each joint last moved
+    filtered: Joints
+    friction: Joints  # Coulomb friction, filtered alike
+    offset: Joints  # found by zeroing
+    offset_doubt: Joints  # 0..1: the share of stiction that may still hide in the offset
+    zero_q: Joints
+    zero_gravity: Joints
+    residual: Joints  # the estimated external torque
+    wrench: Vector6  # the estimated external wrench
+    zero_time: float
+    zero_weight: float
+    primed: bool
+    valid: bool  # a torque is known at all
+
+
+class Signals(Struct):
+    """One low-pass filter's view of everything that a threshold depends on."""
+
+    residual: Joints  # with Coulomb friction left in
+    acceleration: Joints
+    velocity: Joints
+    sliding: Joints  # -1..1: the share of Coulomb friction that certainly acts
+    sticking: Joints  # 1 - |sliding|
+    stopped: Joints
+    slip: Joints
+    bias_torque: Joints
+
+
+class Rest(Struct):
+    """The residual at which the arm came to rest."""
+
+    residual: Joints
+    slip: Joints
+    time: float
+    armed: bool
+
+
+class Detector(Struct):
+    """The contact tests."""
+
+    quick: Signals  # at `detector.gain`
+    slow: Signals  # then at `detector.slow_gain`
+    baseline: Signals  # the band-pass subtracts this
+    rest: Rest
+    noise: Joints
+    threshold: Joints  # of the slow test
+    textbook: Joints
+    level: float  # the slow test's largest ratio of residual to threshold
+    age: float
+    above_for: float
+    above_cycles: int
+    quiet_for: float
+    contact_time: float
+    contacts: int
+    trigger: int
+    in_contact: bool
+
+
+class Machine(Struct):
+    """The mode machine."""
+
+    phase: int
+    fault: int
+    accepted: float  # the level up to which the present contact causes no reflex
+    over_limit_for: float
+    blend: Joints  # the torque step of the last switch, which fades
+    blend_time: float
+    blend_left: float
+    switched: bool
+    expected: bool
+    enabled: bool
+
+
+class Goal(Struct):
+    """What the user asked for."""
+
+    kind: int
+    position: Vector3
+    rotation: Matrix3
+    joints: Joints
+    posture: Joints
+    wrench: Vector6
+    rate: float  # 1/s, at which the reference closes in
+    pose_time: float  # when the last pose came
+    trajectory_time: float
+    segment: int
+    trajectory_pending: bool
+
+
+class Reference(Struct):
+    """A joint motion within the limits, and the tool motion that goes with it."""
+
+    q: Joints
+    v: Joints
+    a: Joints
+    position: Vector3
+    rotation: Matrix3
+    jacobian: Jacobian
+    twist: Vector6
+
+
+class Laws(Struct):
+    """What the laws remember."""
+
+    wrench: Vector6  # the smoothed target wrench
+    touch: Vector6  # the part of it that is fed forward
+    integral: Vector6
+    surface_twist: Vector6
+    admittance_twist: Vector6
+    rotation_modes: Matrix3
+    tool_modes: Matrix6
+    joint_modes: JointMatrix
+    wall_lower: Joints
+    wall_upper: Joints
+    softened: bool  # a gain was capped to keep the loop stable
+
+
+class Inbox(Struct):
+    """Private copies of the mailboxes. A copy may be torn until it is checked, so it is staged."""
+
+    gains: Gains
+    detector_gains: DetectorGains
+    command: Command
+    trajectory: Trajectory
+    reading: SensorReading
+    gains_sequence: int
+    detector_sequence: int
+    command_sequence: int
+    trajectory_sequence: int
+    reading_sequence: int
+    heartbeats: WatcherCounts
+    silent_for: WatcherTimes
+    alive: WatcherFlags
+
+
+class State(Struct):
+    """Everything that the cycle keeps."""
+
+    gains: Gains  # in force now
+    wanted: Tuning  # the end of the ramp
+    ramp_left: float
+    detector_gains: DetectorGains
+    command: Command
+    applied_serial: int
+    clock: Clock
+    terms: Terms
+    sensor: Sensor
+    observer: Observer
+    detector: Detector
+    external_wrench: Vector6  # the sensor's where there is one, else the observer's
+    machine: Machine
+    goal: Goal
+    reference: Reference  # follows the goal
+    compliant: Reference  # the reference plus the admittance's give; else equal to it
+    laws: Laws
+    torque: Joints  # wanted this cycle, gravity included
+    applied: Joints  # after the limits, gravity included
+    sent: Joints  # what the arm is sent
+    history: JointHistory  # of `applied`
+    trajectory: Trajectory
+    inbox: Inbox

@@ -1,0 +1,131 @@
+"""Whether a contact is one that nobody announced, and whether a force is over the limit."""
+
+import math
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.codes import Mode
+from robot_contact_control.kernels.detector import SENSOR_LEVER
+from robot_contact_control.kernels.geometry import linear, norm, set_column, unrotate, unrotate_six
+from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.shapes import MAX_JOINTS
+from robot_contact_control.kernels.state import Signals, State
+from robot_contact_control.kernels.task import expects_force, task_rotation
+from robot_contact_control.kernels.terms import RELIABLE_DEFICIENCY, wrench_from_torque
+from robot_contact_control.kernels.thresholds import centred
+
+GRIP_LEVER = 0.3  # m: an expected force may act this far from the tool point
+
+
+@kernel
+def _unexplained(state: State, wrench: Array, thresholds: Array) -> float:
+    """Return the largest ratio to its threshold of what the expected forces do not explain."""
+    pressing = 0.0
+    for axis in range(6):
+        if expects_force(state, axis):
+            pressing += (wrench[axis] if axis < 3 else wrench[axis] / GRIP_LEVER) ** 2
+    pressing = math.sqrt(pressing)
+    level = 0.0
+    for axis in range(6):
+        if not expects_force(state, axis):
+            allowed = pressing * (state.gains.options.reaction_friction if axis < 3 else GRIP_LEVER)
+            level = max(level, (abs(wrench[axis]) - allowed) / thresholds[axis])
+    return level
+
+
+@kernel
+def _observed_level(block: Block, signals: Signals, noise_margin: float, rotation: Array) -> float:
+    state, n = block.state, block.chain.joints
+    torque, inverse = scratch(MAX_JOINTS), scratch(6, MAX_JOINTS)
+    wrench, thresholds = scratch(6), scratch(6)
+    source = state.terms.inverse
+    for j in range(n):
+        torque[j] = centred(block, signals, j)
+        force = unrotate(rotation, (source[0, j], source[1, j], source[2, j]))
+        moment = unrotate(rotation, (source[3, j], source[4, j], source[5, j]))
+        set_column(force, moment, inverse, j)
+    wrench_from_torque(state.terms, torque, wrench, n)
+    unrotate_six(rotation, wrench, wrench)
+    for axis in range(6):
+        variance = 1e-6
+        for j in range(n):
+            threshold = state.detector.threshold[j] + noise_margin * state.detector.noise[j]
+            variance += (inverse[axis, j] * threshold) ** 2
+        thresholds[axis] = math.sqrt(variance)
+    return _unexplained(state, wrench, thresholds)
+
+
+@kernel
+def _level_across_expected_axes(block: Block) -> float:
+    state = block.state
+    rotation, wrench, thresholds = scratch(3, 3), scratch(6), scratch(6)
+    task_rotation(state, rotation)
+    unrotate_six(rotation, state.sensor.wrench, wrench)
+    for axis in range(6):
+        lever = 1.0 if axis < 3 else SENSOR_LEVER
+        thresholds[axis] = lever * state.detector_gains.detector_sensor_threshold
+    level = _unexplained(state, wrench, thresholds)
+    if state.observer.valid:
+        margin = state.detector_gains.detector_noise_margin
+        level = max(level, _observed_level(block, state.detector.slow, 0.0, rotation))
+        level = max(level, _observed_level(block, state.detector.quick, margin, rotation))
+    return level
+
+
+@kernel
+def law_expects_contact(state: State) -> bool:
+    """Tell whether the law has any axis along which force is expected."""
+    expects = False
+    for axis in range(6):
+        expects |= expects_force(state, axis)
+    return expects
+
+
+@kernel
+def is_surprised(block: Block, latched: bool) -> bool:
+    """Tell whether there is a contact that calls for the reflex.
+
+    A contact that is already there when a reflex is reset, or when it stops being expected, is
+    accepted until it ends or grows by one threshold. Otherwise the arm could never back out of it.
+    """
+    state = block.state
+    machine, detector = state.machine, state.detector
+    if not detector.in_contact:
+        machine.accepted, machine.expected = -1.0, False
+        return False
+    along_axes = law_expects_contact(state)
+    level = _level_across_expected_axes(block) if along_axes else detector.level
+    announced = state.command.expect_contact or state.gains.structure.mode == Mode.FLOAT
+    if latched:
+        machine.accepted = detector.level
+        return False
+    if announced or (along_axes and level <= 1.0):
+        machine.accepted, machine.expected = detector.level, True
+        return False
+    if along_axes:
+        surprised = machine.expected or detector.level > machine.accepted + 1.0
+    else:
+        surprised = machine.accepted < 0.0 or level > machine.accepted + 1.0
+    surprised = surprised or machine.accepted < 0.0
+    machine.accepted = min(machine.accepted, max(detector.level, 1.0))
+    machine.expected = machine.expected and not surprised
+    return surprised
+
+
+@kernel
+def contact_force(block: Block) -> float:
+    """Return the force that `limits.force` is held against: the sensor's or the observer's.
+
+    Near a singularity the estimated wrench magnifies errors, so the least force that could
+    cause each joint's residual stands in for it.
+    """
+    state = block.state
+    observed, jacobian = 0.0, state.terms.jacobian
+    if state.detector.in_contact and state.terms.deficiency < RELIABLE_DEFICIENCY:
+        observed = norm(linear(state.observer.wrench))
+    elif state.detector.in_contact:
+        for j in range(block.chain.joints):
+            lever = norm((jacobian[0, j], jacobian[1, j], jacobian[2, j]))
+            lever = max(lever, 0.1 * block.chain.lever[j])
+            observed = max(observed, abs(state.observer.residual[j]) / lever)
+    return max(observed, norm(linear(state.sensor.wrench)))

@@ -1,0 +1,74 @@
+"""Bumpless changes: of law, into the safe hold and out of it.
+
+A switch anchors the reference at the arm, and the step that is left between the old torque and the
+new law's fades out.
+"""
+
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.codes import CommandInterface, GoalKind
+from robot_contact_control.kernels.handover import assign
+from robot_contact_control.kernels.intrinsics import kernel
+from robot_contact_control.kernels.kinematics import locate
+from robot_contact_control.kernels.linalg import add_scaled, copy, fill, subtract
+from robot_contact_control.kernels.state import State
+
+HOLD_BLEND_TIME = 0.03  # s
+
+
+@kernel
+def takes_positions(state: State) -> bool:
+    """Tell whether the arm is commanded by position."""
+    return state.gains.options.robot_command_interface == CommandInterface.POSITION
+
+
+@kernel
+def anchor(block: Block, at_arm: bool) -> None:
+    """Drop the motion goal, and restart the reference at the arm or at the last position command.
+
+    A position command keeps its speed, so that it can brake rather than jump.
+    """
+    state, n = block.state, block.chain.joints
+    reference, goal, laws = state.reference, state.goal, state.laws
+    assign(state.compliant, reference)
+    if at_arm:
+        copy(block.measured.q, reference.q, n)
+        fill(0.0, reference.v, n)
+    fill(0.0, reference.a, n)
+    locate(block.chain, reference)
+    assign(reference, state.compliant)
+    goal.kind, goal.trajectory_pending = GoalKind.JOINTS, False
+    copy(reference.q, goal.joints, n)
+    copy(reference.q, goal.posture, n)
+    fill(0.0, laws.touch, 6)
+    fill(0.0, laws.integral, 6)
+    fill(0.0, laws.surface_twist, 6)
+    fill(0.0, laws.admittance_twist, 6)
+
+
+@kernel
+def begin_blend(state: State, duration: float) -> None:
+    """Let the next torque continue from the last one, and reach the law's within `duration`."""
+    state.machine.switched = True
+    state.machine.blend_time = state.machine.blend_left = duration
+
+
+@kernel
+def enter_hold(block: Block) -> None:
+    """Drop every target and anchor the safe hold."""
+    state = block.state
+    anchor(block, not takes_positions(state))
+    fill(0.0, state.goal.wrench, 6)
+    fill(0.0, state.laws.wrench, 6)
+    begin_blend(state, HOLD_BLEND_TIME)
+
+
+@kernel
+def blend_torque(state: State, n: int) -> None:
+    """Add what is left of the last switch's step to the law's torque."""
+    machine = state.machine
+    if machine.switched:
+        subtract(state.applied, state.torque, machine.blend, n)
+        machine.switched = False
+    if machine.blend_left > 0.0:
+        add_scaled(machine.blend_left / machine.blend_time, machine.blend, state.torque, n)
+        machine.blend_left -= state.clock.dt

@@ -1,0 +1,125 @@
+"""How much of the residual the model's own errors can explain, joint by joint.
+
+Friction is certain only while a joint slides. Near zero speed it can be anything up to its
+Coulomb value, in either direction.
+"""
+
+import math
+
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.intrinsics import address, floats_at, kernel, size_of
+from robot_contact_control.kernels.linalg import approach, clip, smoothing
+from robot_contact_control.kernels.observer import is_zeroing, offset_bound
+from robot_contact_control.kernels.state import Signals
+
+SLIDING_SPEED = 0.05  # rad/s above which Coulomb friction is taken as fully developed
+STOPPED_SPEED = 0.006  # rad/s below which a joint may be stuck
+BASELINE_RATE = 20.0  # rad/s, the band-pass's lower corner
+_NOISE_RATE = 1.0  # 1/s
+_SLOW_NOISE = 0.4  # of the noise level, an upper bound on what passes the slow filter
+_CANCELLATION = 0.25  # of the peak gravity torque: links' errors need not cancel as weights do
+_MEAN_TO_DEVIATION = math.sqrt(math.pi / 2.0)  # of a normal distribution
+
+
+@kernel
+def _follow(source: Signals, share: float, out: Signals) -> None:
+    count = size_of(out) // 8
+    approach(floats_at(address(source), count), share, floats_at(address(out), count), count)
+
+
+@kernel
+def update_signals(block: Block) -> None:
+    """Advance the three filter banks, and the estimate of the residual's noise."""
+    state = block.state
+    detector, observer, dt = state.detector, state.observer, state.clock.dt
+    quick = detector.quick
+    share = smoothing(state.detector_gains.detector_gain, dt)
+    for j in range(block.chain.joints):
+        sliding = clip(block.measured.v[j] / SLIDING_SPEED, -1.0, 1.0)
+        quick.residual[j] = observer.filtered[j]
+        quick.acceleration[j] += share * (observer.acceleration[j] - quick.acceleration[j])
+        quick.velocity[j] += share * (block.measured.v[j] - quick.velocity[j])
+        quick.sliding[j] += share * (sliding - quick.sliding[j])
+        quick.sticking[j] += share * (1.0 - abs(sliding) - quick.sticking[j])
+        quick.stopped[j] = max(0.0, 1.0 - abs(quick.velocity[j]) / STOPPED_SPEED)
+        quick.slip[j] += share * (observer.slip[j] - quick.slip[j])
+        quick.bias_torque[j] = state.terms.bias[j]
+
+    detector.age += dt
+    start = min(1.0, 3.0 * dt / detector.age)  # a young filter forgets its arbitrary start
+    _follow(
+        quick, max(start, smoothing(state.detector_gains.detector_slow_gain, dt)), detector.slow
+    )
+    _follow(quick, max(start, smoothing(BASELINE_RATE, dt)), detector.baseline)
+    if not detector.in_contact:
+        share = max(dt / detector.age, _NOISE_RATE * dt)
+        for j in range(block.chain.joints):
+            deviation = _MEAN_TO_DEVIATION * abs(quick.residual[j] - detector.slow.residual[j])
+            if not is_zeroing(state):  # the start of a contact must not pass for noise
+                deviation = min(deviation, 4.0 * detector.noise[j] + 1e-3)
+            detector.noise[j] += share * (deviation - detector.noise[j])
+
+
+@kernel
+def centred(block: Block, signals: Signals, joint: int) -> float:
+    """Return the residual with the certain part of friction, and the offset, taken out."""
+    observer = block.state.observer
+    friction = observer.coulomb[joint] * signals.sliding[joint]
+    return signals.residual[joint] + friction - observer.offset[joint]
+
+
+@kernel
+def inertial_load(block: Block, joint: int) -> float:
+    """Return the slow-filtered inertial torque, summed without cancellation."""
+    load = 0.0
+    for k in range(block.chain.joints):
+        load += abs(block.state.terms.mass[joint, k] * block.state.detector.slow.acceleration[k])
+    return load
+
+
+@kernel
+def _floor(block: Block, joint: int) -> float:
+    floor = block.state.detector_gains.detector_threshold[joint]
+    return floor + offset_bound(block, joint) if is_zeroing(block.state) else floor
+
+
+@kernel
+def slow_threshold(block: Block, joint: int, travel: float) -> float:
+    """Bound the centred slow residual. `travel` (0..1) is how far the arm is from its zeroing."""
+    state = block.state
+    gains, observer, slow = state.detector_gains, state.observer, state.detector.slow
+    load = inertial_load(block, joint) + abs(slow.bias_torque[joint] - observer.zero_gravity[joint])
+    load += _CANCELLATION * travel * block.chain.peak_gravity[joint]
+    viscous = state.gains.tuning.robot_friction_viscous[joint] * abs(slow.velocity[joint])
+    unknown = slow.sticking[joint] + observer.offset_doubt[joint]
+    return (
+        _floor(block, joint)
+        + gains.detector_mass_error * load
+        + gains.detector_friction_error * (2.0 * observer.coulomb[joint] + viscous)
+        + observer.coulomb[joint] * unknown
+        + _SLOW_NOISE * state.detector.noise[joint]
+    )
+
+
+@kernel
+def fast_threshold(block: Block, joint: int, sign: float) -> float:
+    """Bound the band-passed residual in the direction `sign`.
+
+    Friction explains it only if friction could just have grown against that direction. For a
+    sliding joint that an obstacle slows down it could not, so the bound is tight there.
+    """
+    state = block.state
+    gains, quick, before = state.detector_gains, state.detector.quick, state.detector.baseline
+    load = abs(quick.bias_torque[joint] - before.bias_torque[joint])
+    for k in range(block.chain.joints):
+        load += abs(state.terms.mass[joint, k] * (quick.acceleration[k] - before.acceleration[k]))
+    speeding_up = max(0.0, sign * (before.sliding[joint] - quick.sliding[joint]))
+    room = 1.0 + sign * before.slip[joint] + speeding_up + 2.0 * before.stopped[joint]
+    sliding_now = clip(block.measured.v[joint] / SLIDING_SPEED, -1.0, 1.0)
+    room = min(room, 2.0) * min(1.0, 1.0 - sign * sliding_now)
+    return (
+        _floor(block, joint)
+        + gains.detector_mass_error * load
+        + (1.0 + gains.detector_friction_error) * state.observer.coulomb[joint] * room
+        + gains.detector_noise_margin * state.detector.noise[joint]
+    )
