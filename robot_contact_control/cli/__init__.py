@@ -1,0 +1,1 @@
+"""The `contact-control` command: one module per subcommand."""

@@ -1,0 +1,1 @@
+"""What the records say about contacts: events, and where they happened."""

@@ -1,0 +1,1 @@
+"""One schema for every parameter: types, units, bounds and defaults."""

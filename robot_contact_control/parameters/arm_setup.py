@@ -1,0 +1,43 @@
+"""The parameters that say which arm to load, and the loading itself."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.model.arm import Arm, load_arm
+from robot_contact_control.parameters.parameter import Parameter as P
+
+# fmt: off
+SETUP = (
+    P("robot.description", "", "The arm's URDF or xacro: a path, a package:// URL or the XML.",
+      fixed=True),
+    P("robot.xacro_arguments", "", "Arguments for xacro, as in 'prefix:=left_ hand:=true'.",
+      fixed=True),
+    P("robot.tool_frame", "", "The link whose origin is the tool point.", fixed=True),
+    P("robot.base_frame", "", "The link that poses and wrenches refer to; empty for the root.",
+      fixed=True),
+    P("robot.gravity", (0.0, 0.0, -9.81), "Gravity on the axes of the URDF's root.",
+      "m/s²", -30, 30, 3, fixed=True),
+)
+# fmt: on
+
+
+def arm_from(values: Mapping[str, Any]) -> Arm:
+    """Load the arm that the `robot.*` set-up parameters among `values` describe."""
+    setup: dict[str, Any] = {p.name: p.check(values.get(p.name, p.default), None) for p in SETUP}
+    for name in ("robot.description", "robot.tool_frame"):
+        if not setup[name]:
+            raise ContactControlError(f"{name} is not set")
+    try:
+        pairs = [word.split(":=", 1) for word in shlex.split(setup["robot.xacro_arguments"])]
+        arguments = dict(pairs)
+    except ValueError:
+        raise ContactControlError("robot.xacro_arguments must look like 'a:=1 b:=two'") from None
+    return load_arm(
+        setup["robot.description"],
+        setup["robot.tool_frame"],
+        base_frame=setup["robot.base_frame"],
+        gravity=setup["robot.gravity"],
+        xacro_arguments=arguments,
+    )

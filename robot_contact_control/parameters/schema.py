@@ -1,0 +1,159 @@
+"""Every parameter of the three nodes. The ROS declarations and the docs are made from these."""
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.codes import (
+    CommandInterface,
+    DetectorType,
+    EffortSource,
+    Mode,
+    Reaction,
+)
+from robot_contact_control.model.arm import Arm
+from robot_contact_control.model.scales import joint_levers
+from robot_contact_control.parameters.arm_setup import SETUP
+from robot_contact_control.parameters.parameter import PER_JOINT, FromArm, six
+from robot_contact_control.parameters.parameter import Parameter as P
+
+_REFERENCE_MASS = 18.0  # kg that move in the arms for which the plain defaults were chosen
+
+
+def _default_threshold(arm: Arm) -> Array:
+    return 1.5 * max(0.4, arm.moving_mass / _REFERENCE_MASS) * joint_levers(arm)
+
+
+# fmt: off
+ROBOT = (
+    P("robot.armature", 0.0, "Rotor inertia seen at each joint, which a URDF cannot hold.",
+      "kg m²", 0, 1000, PER_JOINT),
+    P("robot.friction.coulomb", FromArm("the URDF's", lambda arm: arm.coulomb),
+      "Coulomb friction. Zero if the arm compensates it.", "Nm", 0, 1000, PER_JOINT),
+    P("robot.friction.viscous", FromArm("the URDF's", lambda arm: arm.viscous),
+      "Viscous friction.", "Nm s/rad", 0, 10_000, PER_JOINT),
+    P("robot.friction.compensation", 1.0, "Share of the friction fed forward along the reference.",
+      "", 0, 1),
+    P("robot.delay", 0.002, "Time from a measurement until its torque acts. Caps the gains.",
+      "s", 0, 0.03),
+    P("robot.command_interface", "effort", "What the arm takes from the controller.",
+      choices=CommandInterface, fixed=True),
+    P("robot.adds_gravity", False, "The arm adds gravity itself, so commands leave it out.",
+      fixed=True),
+    P("robot.effort_source", "motor",
+      "What a measured torque is: the motor's, the link's (after armature and motor friction), "
+      "or to be ignored in favour of the command.", choices=EffortSource, fixed=True),
+    P("robot.effort_scale", 1.0, "Turns the reported effort into torque: a sign, or Nm/A.",
+      "", -1000, 1000, PER_JOINT, fixed=True),
+    P("robot.effort_offset", 0.0, "What the measured torque reads too high.",
+      "Nm", -1000, 1000, PER_JOINT),
+    P("robot.effort_includes_gravity", True, "The reported effort includes the gravity torque.",
+      fixed=True),
+)
+
+LAWS = (
+    P("mode", "impedance", "The control law.", choices=Mode),
+    P("ramp_time", 0.2, "Time over which new gains, or a new law, take over.", "s", 0.02, 5),
+    P("impedance.stiffness", six(1000.0, 30.0), "Stiffness at the tool; hybrid's motion axes too.",
+      "N/m, Nm/rad", 0, six(10_000, 500), 6),
+    P("impedance.damping_ratio", six(1.0, 1.0), "1 is critical, whatever the pose.",
+      "", 0.1, 3, 6, broadcast=True),
+    P("impedance.mass", six(0.0, 0.0),
+      "Inertia to render, with a force sensor. 0 keeps the arm's own.",
+      "kg, kg m²", 0, six(200, 20), 6),
+    P("impedance.nullspace_frequency", 8.0, "How briskly spare joints return to the posture.",
+      "rad/s", 0, 30),
+    P("joint_impedance.stiffness",
+      FromArm("4 × the effort limit", lambda arm: arm.effort_limit * np.where(arm.prismatic, 16, 4)),
+      "Stiffness of each joint.", "Nm/rad", 0, 20_000, PER_JOINT),
+    P("joint_impedance.damping_ratio", 1.0, "1 is critical.", "", 0.1, 3, PER_JOINT),
+    P("position.kp", 900.0, "Computed torque's gain on position.", "1/s²", 1, 20_000, PER_JOINT),
+    P("position.kd", 60.0, "Its gain on velocity; 2 √kp is critical.", "1/s", 1, 300, PER_JOINT),
+    P("admittance.mass", six(10.0, 0.5), "The mass that the tool seems to have.",
+      "kg, kg m²", six(0.5, 0.01), six(1000, 100), 6),
+    P("admittance.damping", six(200.0, 10.0), "Its damping. Stiff surfaces need more.",
+      "Ns/m, Nm s/rad", six(1, 0.05), six(50_000, 2000), 6),
+    P("admittance.stiffness", six(0.0, 0.0), "Its spring back to the target.",
+      "N/m, Nm/rad", 0, six(20_000, 1000), 6),
+    P("admittance.selected_axes", six(True, False), "The axes that give way.", size=6),
+    P("admittance.inner_stiffness", six(10_000.0, 200.0),
+      "The spring with which an arm that takes torques follows the admittance.",
+      "N/m, Nm/rad", six(100, 1), six(50_000, 1000), 6),
+    P("admittance.deadband", 0.5,
+      "Sensed force below this moves nothing; above twice this, all of it counts.", "N", 0, 50),
+    P("admittance.sensorless_deadband", 4.0, "The same for the observer's estimate.", "N", 0, 50),
+    P("hybrid.force_axes", (False, False, True, False, False, False),
+      "The task frame's axes that are force-controlled.", size=6),
+    P("hybrid.frame", "", "The task frame: a link fixed to the base or the tool; empty for base."),
+    P("hybrid.integral_gain", 20.0, "Gain on the force error's integral.", "1/s", 0, 100),
+    P("hybrid.damping_rate", 50.0, "Damping on the force axes, per unit of effective mass.",
+      "1/s", 5, 200),
+    P("hybrid.approach_speed", 0.01, "Speed along the force axes while there is no surface.",
+      "m/s", 0.001, 0.25),
+    P("float.damping_rate", 1.0, "How quickly a floating arm coasts to a stop.", "1/s", 0, 50),
+)
+
+SAFETY = (
+    P("reaction.on_contact", "reflex", "What a contact that nobody announced causes.",
+      choices=Reaction),
+    P("reaction.friction", 0.7, "Sideways force, per unit of expected force, that is friction.",
+      "", 0, 3),
+    P("hold.stiffness", six(3000.0, 100.0), "The safe hold's spring.",
+      "N/m, Nm/rad", six(200, 2), six(10_000, 500), 6),
+    P("hold.force", 40.0, "Its largest force. It must carry any load that the model lacks.",
+      "N", 5, 1000),
+    P("hold.moment", 10.0, "Its largest moment.", "Nm", 0.5, 200),
+    P("limits.force", 100.0, "Contact force that causes a fault, in every mode.", "N", 5, 2000),
+    P("limits.moment", 30.0, "The largest moment of a target or a spring.", "Nm", 0.5, 500),
+    P("limits.speed", 0.5, "Tool speed. Above it the arm brakes; far above it, it faults.",
+      "m/s", 0.005, 2),
+    P("limits.angular_speed", 1.5, "The reference's turning speed.", "rad/s", 0.02, 6),
+    P("limits.acceleration", 2.5, "The reference's acceleration at the tool.", "m/s²", 0.05, 20),
+    P("limits.joint_speed", FromArm("the URDF's", lambda arm: arm.velocity_limit),
+      "Speed of each joint, up to the URDF's.", "rad/s", 1e-4, 50, PER_JOINT),
+    P("limits.joint_acceleration", 10.0, "The reference's acceleration at each joint.",
+      "rad/s²", 0.1, 100, PER_JOINT),
+    P("limits.joint_margin", 0.05, "Distance kept from the ends of each joint's range.",
+      "rad", 0.005, 0.5),
+    P("limits.torque", FromArm("the URDF's", lambda arm: arm.effort_limit),
+      "Torque of each joint, gravity included, up to the URDF's.", "Nm", 1e-4, 1e5, PER_JOINT),
+    P("limits.torque_rate", 1000.0, "Change of each command.", "Nm/s", 10, 1e5, PER_JOINT),
+    P("limits.state_timeout", 0.1, "A longer gap between joint states is a fault.", "s", 0.005, 1),
+    P("limits.node_timeout", 1.0, "A node that is silent for longer causes a fault.", "s", 0.1, 10),
+)
+
+SENSOR = (
+    P("sensor.use", True, "Use force-torque readings when there are any."),
+    P("sensor.frame", "",
+      "The link, fixed to the tool, where raw readings are taken. Empty if they are already "
+      "external wrenches at the tool point on base axes.", fixed=True),
+    P("sensor.inverted", False, "Readings are the wrench that the tool applies to the world.",
+      fixed=True),
+    P("sensor.tool_mass", 0.0, "Mass whose weight the readings include.", "kg", 0, 200),
+    P("sensor.tool_center", (0.0, 0.0, 0.0), "Its centre, in the tool frame.", "m", -2, 2, 3),
+    P("sensor.max_bias", 30.0, "Zeroing removes up to this; more is a fault.", "N", 0.1, 500),
+    P("sensor.timeout", 0.05, "A longer gap between readings is a fault.", "s", 0.002, 1),
+)
+
+DETECTOR = (
+    P("detector.type", "dual", "The fast and slow tests together, or the textbook baseline.",
+      choices=DetectorType),
+    P("detector.gain", 100.0, "The observer's bandwidth.", "rad/s", 5, 1000),
+    P("detector.slow_gain", 25.0, "Bandwidth of the slow test's further filter.", "rad/s", 1, 200),
+    P("detector.threshold", FromArm("1.5 N × the joint's lever × moving mass / 18 kg",
+                                    _default_threshold),
+      "The least residual that counts. Model errors and noise add to it.",
+      "Nm", 0.001, 1000, PER_JOINT),
+    P("detector.sensor_threshold", 4.0, "The least sensed force that counts.", "N", 0.2, 500),
+    P("detector.mass_error", 0.15, "How wrong the model's masses may be.", "", 0, 1),
+    P("detector.friction_error", 0.25, "How wrong its friction may be.", "", 0, 2),
+    P("detector.noise_margin", 3.5, "Standard deviations of noise added to the fast threshold.",
+      "", 0, 20),
+    P("detector.debounce", 0.001, "How long a test must stay above its threshold.", "s", 0, 0.2),
+    P("detector.max_offset", 15.0, "Zeroing removes up to this force at each joint's lever.",
+      "N", 0, 200),
+    P("detector.textbook.gain", 50.0, "The baseline's bandwidth.", "rad/s", 1, 1000),
+    P("detector.textbook.threshold", 4.0, "Its one threshold for all joints.", "Nm", 0.01, 1000),
+)
+# fmt: on
+
+CONTROLLER = (*SETUP, *ROBOT, *LAWS, *SAFETY, *SENSOR)

@@ -1,0 +1,116 @@
+"""A complete, valid set of parameter values for one arm."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from robot_contact_control.errors import ContactControlError, unknown_name
+from robot_contact_control.model.arm import Arm
+from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.parameters.arm_setup import SETUP
+from robot_contact_control.parameters.parameter import Parameter, Value
+from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
+
+_DEEPEST = 8
+_POSITION_MODES = ("admittance", "position")
+_LEAST_DAMPING_RATIO = 0.1
+
+
+def flatten(values: Any, prefix: str = "") -> dict[str, Any]:
+    """Turn nested mappings into one, with dotted names."""
+    if not isinstance(values, Mapping):
+        raise ContactControlError(f"parameters must map names to values, got {values!r:.80}")
+    if prefix.count(".") > _DEEPEST:
+        raise ContactControlError(f"parameters are nested too deeply at {prefix:.80}")
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        entries = flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+        if repeated := flat.keys() & entries.keys():
+            raise ContactControlError(f"parameter {min(repeated)} is given twice")
+        flat.update(entries)
+    return flat
+
+
+class Settings(Mapping[str, Any]):
+    """Immutable. Every way to make one checks each value, and the values against each other."""
+
+    def __init__(
+        self,
+        arm: Arm,
+        values: Mapping[str, Any] | None = None,
+        schema: Iterable[Parameter] = (*CONTROLLER, *DETECTOR),
+    ) -> None:
+        self.arm = arm
+        self.schema = {parameter.name: parameter for parameter in schema}
+        given = flatten({} if values is None else values)
+        for name in given:
+            if name not in self.schema:
+                raise unknown_name("parameter", name, self.schema)
+        self._values: dict[str, Value] = {
+            name: parameter.check(given[name], arm) if name in given else parameter.default_for(arm)
+            for name, parameter in self.schema.items()
+        }
+        if "mode" in self.schema:
+            _check_controller(self)
+
+    def updated(self, changes: Mapping[str, Any], *, active: bool) -> "Settings":
+        """Return these settings with all of `changes`, or raise."""
+        changes = flatten(changes)
+        result = Settings(self.arm, {**self._values, **changes}, self.schema.values())
+        for name in changes:
+            parameter = self.schema[name]
+            if result[name] != self[name] and parameter in SETUP:
+                raise ContactControlError(f"{name} cannot change once the arm is loaded")
+            if result[name] != self[name] and parameter.fixed and active:
+                raise ContactControlError(f"{name} cannot change while the controller is active")
+        return result
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+
+def _check_controller(settings: Settings) -> None:
+    arm = settings.arm
+    if (
+        settings["robot.command_interface"] == "position"
+        and settings["mode"] not in _POSITION_MODES
+    ):
+        raise ContactControlError(
+            f"mode {settings['mode']} needs torque commands; with robot.command_interface position, "
+            f"set mode to {' or '.join(_POSITION_MODES)}"
+        )
+    for name, limit in (
+        ("limits.torque", arm.effort_limit),
+        ("limits.joint_speed", arm.velocity_limit),
+    ):
+        for joint, value, most in zip(arm.joint_names, settings[name], limit, strict=True):
+            if value > most:
+                raise ContactControlError(
+                    f"{name} of {joint} is {value:g}; its URDF allows {most:g}"
+                )
+    if 0.0 in settings["robot.effort_scale"]:
+        raise ContactControlError("robot.effort_scale has a zero, which would blind the observer")
+    ratio = np.divide(settings["position.kd"], 2 * np.sqrt(settings["position.kp"])).min()
+    if ratio < _LEAST_DAMPING_RATIO:
+        raise ContactControlError(
+            f"position.kp and position.kd give a damping ratio of {ratio:.2g}, which would ring; "
+            "set both at once, with kd near 2 √kp"
+        )
+    kinematics = Kinematics(arm)
+    for name, allowed in (("hybrid.frame", ("base", "tool")), ("sensor.frame", ("tool",))):
+        try:
+            attachment = kinematics.attachment(settings[name]) if settings[name] else "tool"
+        except ContactControlError as error:
+            raise ContactControlError(f"{name}: {error}") from None
+        if attachment not in allowed:
+            raise ContactControlError(
+                f"{name} {settings[name]!r} must be fixed to the {' or the '.join(allowed)}"
+            )

@@ -1,0 +1,1 @@
+"""The compiled kernels, the shared block and the loop that hosts them."""

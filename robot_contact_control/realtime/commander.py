@@ -1,0 +1,168 @@
+"""The writing side of the block: checks gains and commands, and hands them to the cycle whole."""
+
+from typing import Any
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from robot_contact_control.arrays import Array, as_vector
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.codes import Fault
+from robot_contact_control.kernels.inputs import Command, SensorReading, Trajectory
+from robot_contact_control.kernels.structs import address_of
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.realtime.library import library
+from robot_contact_control.realtime.packing import pack_detector_gains, pack_gains
+from robot_contact_control.realtime.trajectories import Spline, prepare
+
+FARTHEST_TARGET = 1e3  # m
+_QUATERNION_TOLERANCE = 0.1  # on its length; beyond that it is a mistake, not rounding
+
+
+def _publish(mailbox: Any, content: Any) -> None:
+    library().publish(address_of(mailbox), address_of(content), content.dtype.itemsize)
+
+
+def publish_detector_gains(block: Block, settings: Settings) -> None:
+    """Hand over the `detector.*` settings."""
+    _publish(block.detector_gains, pack_detector_gains(settings))
+
+
+def rotation_from_quaternion(name: str, xyzw: ArrayLike) -> Array:
+    """Return the rotation matrix of a quaternion of about unit length, or raise."""
+    quaternion = as_vector(name, xyzw, 4)
+    length = np.hypot.reduce(quaternion)
+    if abs(length - 1.0) > _QUATERNION_TOLERANCE:
+        raise ContactControlError(
+            f"{name} must be a unit quaternion x y z w, but {quaternion.tolist()} "
+            f"has length {length:.3g}"
+        )
+    return np.array(pin.Quaternion(quaternion / length).toRotationMatrix())
+
+
+class Commander:
+    """The one writer of a block's gains, commands, trajectory and sensor mailboxes.
+
+    It carries on from the block's last command, so a restarted node can take over a running loop.
+    """
+
+    def __init__(self, block: Block, settings: Settings) -> None:
+        self._block = block
+        self._command = Command.over(bytearray(block.command.content.tobytes()))  # type: ignore[attr-defined]
+        self._addresses = address_of(block.command), address_of(self._command)
+        self.set_gains(settings)
+
+    @property
+    def serial(self) -> int:
+        """The newest command's number. It has taken effect once a record has it."""
+        return int(self._command.serial)
+
+    @property
+    def enabled(self) -> bool:
+        """Whether the controller has been activated, and not deactivated since."""
+        return bool(self._command.enabled)
+
+    def set_gains(self, settings: Settings) -> None:
+        """Hand over the controller's settings."""
+        _publish(self._block.gains, pack_gains(settings))
+        self.settings = settings
+
+    def activate(self) -> None:
+        """Hold the present pose, and forget every earlier target, integrator and announcement."""
+        self._send("activate", enabled=True, expect_contact=False)
+
+    def deactivate(self) -> None:
+        """Leave the arm to the plant's own stop."""
+        self._send(enabled=False)
+
+    def reset(self) -> None:
+        """Leave a reflex or a fault."""
+        self._send("reset")
+
+    def stop(self, cause: Fault = Fault.STOP_REQUESTED) -> None:
+        """Latch the safe hold."""
+        self._send("stop", stop_cause=int(cause))
+
+    def zero(self) -> None:
+        """Take the present sensor reading and residual for no contact."""
+        self._send("zero")
+
+    def expect_contact(self, expected: bool) -> None:
+        """Announce contact, or withdraw the announcement."""
+        if not isinstance(expected, bool | np.bool_):
+            raise ContactControlError(f"expect_contact takes True or False, got {expected!r:.80}")
+        self._send(expect_contact=expected)
+
+    def set_target(
+        self,
+        position: ArrayLike | None = None,
+        orientation: ArrayLike | None = None,
+        wrench: ArrayLike | None = None,
+        joints: ArrayLike | None = None,
+    ) -> None:
+        """Set any of the targets, in the base frame; all of them or, on an error, none."""
+        fields: dict[str, Array] = {}
+        if position is not None:
+            fields["position"] = as_vector("position", position, 3)
+            if np.abs(fields["position"]).max() > FARTHEST_TARGET:
+                raise ContactControlError(f"position is over {FARTHEST_TARGET:g} m away")
+        if orientation is not None:
+            fields["rotation"] = rotation_from_quaternion("orientation", orientation)
+        if wrench is not None:
+            fields["wrench"] = self._checked_wrench(wrench)
+        if joints is not None:
+            fields["joints"] = self._checked_joints(joints)
+        kinds = ("orientation" if name == "rotation" else name for name in fields)
+        self._send(*kinds, **fields)
+
+    def follow_trajectory(
+        self, q: Array, times: ArrayLike, positions: ArrayLike, velocities: ArrayLike | None = None
+    ) -> Spline:
+        """Start a joint trajectory for an arm that is at `q`, and return it as it will run."""
+        spline = prepare(self.settings, q, times, positions, velocities)
+        trajectory, (count, n) = Trajectory.zeros(), spline.positions.shape
+        trajectory.serial, trajectory.count = self.serial + 1, count
+        trajectory.times[:count] = spline.times
+        trajectory.positions[:count, :n] = spline.positions
+        trajectory.velocities[:count, :n] = spline.velocities
+        _publish(self._block.trajectory, trajectory)
+        self._send("trajectory")
+        return spline
+
+    def feed_sensor(self, wrench: ArrayLike) -> None:
+        """Hand over a raw force-torque reading. One that is not finite causes a fault."""
+        reading = SensorReading.zeros()
+        reading.wrench[:] = as_vector("wrench", wrench, 6, finite=False)
+        _publish(self._block.reading, reading)
+
+    def _checked_wrench(self, wrench: ArrayLike) -> Array:
+        checked = as_vector("wrench", wrench, 6)
+        for half, name in ((checked[:3], "limits.force"), (checked[3:], "limits.moment")):
+            size, limit = np.hypot.reduce(half), self.settings[name]
+            if size > limit:
+                raise ContactControlError(f"the target wrench's {size:g} exceeds {name}, {limit:g}")
+        return checked
+
+    def _checked_joints(self, joints: ArrayLike) -> Array:
+        arm = self.settings.arm
+        checked = as_vector("joints", joints, len(arm.joint_names))
+        lower, upper = np.maximum(arm.lower, -1e6), np.minimum(arm.upper, 1e6)
+        for j in np.flatnonzero((checked < lower) | (checked > upper)):
+            raise ContactControlError(
+                f"the target {checked[j]:g} for {arm.joint_names[j]} is outside its range of "
+                f"{lower[j]:g} to {upper[j]:g}"
+            )
+        padded = np.zeros_like(self._command.joints)
+        padded[: len(checked)] = checked
+        return padded
+
+    def _send(self, *kinds: str, **fields: Any) -> None:
+        command: Any = self._command
+        command["serial"] += 1
+        for kind in kinds:
+            command[f"{kind}_serial"] = command["serial"]
+        for name, value in fields.items():
+            command[name] = value
+        library().publish(*self._addresses, Command.dtype.itemsize)

@@ -1,0 +1,84 @@
+"""One cycle's result, as users see it."""
+
+from typing import Any
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.block import Record
+from robot_contact_control.kernels.codes import Fault, Mode, Phase
+
+_FIELDS: Any = Record.dtype.fields
+_OFFSETS = {name: field[1] for name, field in _FIELDS.items()}
+
+
+class Output:
+    """The result of one step. It stays valid after later steps, and its arrays are the caller's."""
+
+    __slots__ = ("_bytes", "_joints")
+
+    def __init__(self, record: bytes, joints: int) -> None:
+        self._bytes, self._joints = record, joints
+
+    @property
+    def torque(self) -> Array:
+        """The joint torques to command."""
+        return self._floats("torque", self._joints)
+
+    @property
+    def position(self) -> Array:
+        """The joint positions to command, for an arm that takes positions."""
+        return self._floats("position", self._joints)
+
+    @property
+    def external_wrench(self) -> Array:
+        """The wrench on the tool: the zeroed sensor's, or else the observer's estimate."""
+        return self._floats("external_wrench", 6)
+
+    @property
+    def external_torque(self) -> Array:
+        """The observer's estimate of the external torque on each joint."""
+        return self._floats("residual", self._joints)
+
+    @property
+    def wrench_reliable(self) -> bool:
+        """False where a singularity makes the estimated wrench meaningless in some direction."""
+        return bool(self._bytes[_OFFSETS["wrench_reliable"]])
+
+    @property
+    def in_contact(self) -> bool:
+        """Whether the arm touches anything, expected or not."""
+        return bool(self._bytes[_OFFSETS["in_contact"]])
+
+    @property
+    def stop(self) -> bool:
+        """True when the commands are no longer valid: use the arm's own stop instead."""
+        return bool(self._bytes[_OFFSETS["stop"]])
+
+    @property
+    def mode(self) -> str:
+        """The law that the user chose, even while the safe hold replaces it."""
+        return Mode(self._integer("mode")).name.lower()
+
+    @property
+    def phase(self) -> str:
+        """One of free, approach, impact, contact, reflex and fault."""
+        return Phase(self._integer("phase")).name.lower()
+
+    @property
+    def fault(self) -> str | None:
+        """The cause of the fault, or None."""
+        code = self._integer("fault")
+        return Fault(code).name.lower() if code else None
+
+    def __repr__(self) -> str:
+        return (
+            f"Output(mode={self.mode!r}, phase={self.phase!r}, fault={self.fault!r}, "
+            f"in_contact={self.in_contact}, torque={self.torque.round(3).tolist()})"
+        )
+
+    def _floats(self, name: str, count: int) -> Array:
+        return np.frombuffer(self._bytes, np.float64, count, _OFFSETS[name]).copy()
+
+    def _integer(self, name: str) -> int:
+        return memoryview(self._bytes)[_OFFSETS[name] : _OFFSETS[name] + 8].cast("q")[0]

@@ -1,0 +1,76 @@
+"""Fills the block's structs from an arm and its settings."""
+
+from typing import Any
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.block import LAYOUT_VERSION, Block
+from robot_contact_control.kernels.identity import LAYOUT_HASH
+from robot_contact_control.kernels.inputs import DetectorGains, Gains
+from robot_contact_control.model.arm import Arm
+from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.model.scales import joint_levers, peak_gravity
+from robot_contact_control.parameters.settings import Settings
+
+
+def initialise_block(block: Block, arm: Arm) -> None:
+    """Write the header and the chain into a block of zeros."""
+    chain, n = block.chain, len(arm.joint_names)
+    chain.joints, chain.reach, chain.mass = n, arm.reach, arm.moving_mass
+    chain.lower[:n], chain.upper[:n] = arm.lower, arm.upper
+    chain.lever[:n], chain.peak_gravity[:n] = joint_levers(arm), peak_gravity(arm)
+    chain.axis[:n], chain.prismatic[:n] = arm.axes, arm.prismatic
+    for j in range(n):
+        placement = arm.model.jointPlacements[j + 1]
+        chain.origin[j], chain.orientation[j] = placement.translation, placement.rotation
+        link = arm.model.inertias[j + 1]
+        chain.link_mass[j], chain.link_center[j] = link.mass, link.lever
+        chain.link_inertia[j] = link.inertia
+    chain.gravity[:] = arm.model.gravity.linear
+    tool = arm.model.frames[arm.tool_frame_id].placement
+    chain.tool_origin[:], chain.tool_orientation[:] = tool.translation, tool.rotation
+    block.header.size, block.header.layout_hash = Block.dtype.itemsize, LAYOUT_HASH
+    block.header.layout_version = LAYOUT_VERSION
+
+
+def _fill_by_name(struct: Any, settings: Settings) -> None:
+    for name, parameter in settings.schema.items():
+        field, value = name.replace(".", "_"), settings[name]
+        if field not in struct.dtype.names:
+            continue
+        if isinstance(value, tuple):
+            struct[field][: len(value)] = value
+        else:
+            struct[field] = parameter.choices[value.upper()] if parameter.choices else value
+
+
+def _placement(arm: Arm, frame: str) -> tuple[bool, Array, Array]:
+    """Return whether the tool carries a frame, and its pose in the tool frame or else the base."""
+    kinematics, q = Kinematics(arm), np.zeros(len(arm.joint_names))
+    position, rotation = kinematics.frame_pose(frame or arm.base_frame, q)
+    if kinematics.attachment(frame or arm.base_frame) == "base":
+        return False, position, rotation
+    tool_position, tool_rotation = kinematics.tool_pose(q)
+    return True, tool_rotation.T @ (position - tool_position), tool_rotation.T @ rotation
+
+
+def pack_gains(settings: Settings) -> Gains:
+    """Return the controller's gains."""
+    gains, arm = Gains.zeros(), settings.arm
+    structure, options = gains.structure, gains.options
+    for part in (gains.tuning, structure, options):
+        _fill_by_name(part, settings)
+    structure.task_on_tool, _, structure.task_rotation[:] = _placement(
+        arm, settings["hybrid.frame"]
+    )
+    sensor = _placement(arm, settings["sensor.frame"])
+    options.sensor_on_tool, options.sensor_origin[:], options.sensor_rotation[:] = sensor
+    return gains
+
+
+def pack_detector_gains(settings: Settings) -> DetectorGains:
+    """Return the detector's gains."""
+    gains = DetectorGains.zeros()
+    _fill_by_name(gains, settings)
+    return gains

@@ -1,0 +1,128 @@
+"""Checks a joint trajectory, and turns it into the spline that the cycle follows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.kernels.shapes import MAX_WAYPOINTS
+from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.parameters.settings import Settings
+
+MAX_START_DISTANCE = 0.05  # rad
+MAX_POINTS = 100_000
+MAX_DURATION = 3600.0  # s
+_RESTING_SPEED = 0.02  # rad/s
+_RESAMPLING_ERROR = 1e-3  # rad
+_CHECK_POINTS = 200
+_LIMIT_SHARE = 0.95
+
+
+@dataclass(frozen=True)
+class Spline:
+    """Waypoints from time zero. `slowdown` is the factor by which the limits stretched time."""
+
+    times: Array
+    positions: Array
+    velocities: Array
+    slowdown: float
+
+
+def _table(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Array:
+    try:
+        table = np.array(value, dtype=float)
+    except (TypeError, ValueError):
+        raise ContactControlError(f"the trajectory's {name} must be a table of numbers") from None
+    if table.ndim != len(shape) or any(
+        s not in (-1, t) for s, t in zip(shape, table.shape, strict=True)
+    ):
+        raise ContactControlError(f"the trajectory's {name} have shape {table.shape}, not {shape}")
+    if not np.isfinite(table).all():
+        raise ContactControlError(f"the trajectory's {name} must be finite")
+    return table
+
+
+def _check_waypoints(settings: Settings, q: Array, times: Array, positions: Array) -> None:
+    arm = settings.arm
+    if times[0] < 0 or (np.diff(times) < 1e-6).any() or times[-1] > MAX_DURATION:
+        raise ContactControlError(
+            f"the trajectory's times must rise strictly, from 0 or later to at most {MAX_DURATION:g} s"
+        )
+    distance = np.abs(positions[0] - q)
+    if not distance.max() <= MAX_START_DISTANCE:
+        raise ContactControlError(
+            f"the trajectory starts {distance.max():.3f} rad from the arm at "
+            f"{arm.joint_names[distance.argmax()]}; the most allowed is {MAX_START_DISTANCE}"
+        )
+    outside = (positions < np.minimum(arm.lower, q)) | (positions > np.maximum(arm.upper, q))
+    if outside.any():
+        point, joint = np.argwhere(outside)[0]
+        raise ContactControlError(
+            f"point {point} of the trajectory is outside the range of {arm.joint_names[joint]}"
+        )
+
+
+def _slowdown(settings: Settings, spline: CubicHermiteSpline) -> float:
+    """Return the factor on time that brings speeds and accelerations within the limits."""
+    knots = spline.x
+    times = np.interp(np.linspace(0, len(knots) - 1, _CHECK_POINTS), np.arange(len(knots)), knots)
+    kinematics = Kinematics(settings.arm)
+    jacobians = np.array([kinematics.tool_jacobian(q) for q in spline(times)])
+    velocity, acceleration = spline(times, 1), spline(times, 2)
+    twist = np.einsum("kij,kj->ki", jacobians, velocity)
+    tool_acceleration = np.einsum("kij,kj->ki", jacobians[:, :3], acceleration)
+    speed = max(
+        np.max(np.abs(velocity) / settings["limits.joint_speed"]),
+        np.linalg.norm(twist[:, :3], axis=1).max() / settings["limits.speed"],
+        np.linalg.norm(twist[:, 3:], axis=1).max() / settings["limits.angular_speed"],
+    )
+    push = max(
+        np.max(np.abs(acceleration) / settings["limits.joint_acceleration"]),
+        np.linalg.norm(tool_acceleration, axis=1).max() / settings["limits.acceleration"],
+    )
+    return float(max(1.0, speed / _LIMIT_SHARE, np.sqrt(push)))
+
+
+def prepare(
+    settings: Settings,
+    q: Array,
+    times: ArrayLike,
+    positions: ArrayLike,
+    velocities: ArrayLike | None,
+) -> Spline:
+    """Return the spline for an arm that is at `q`, or raise.
+
+    A trajectory that is too quick for the limits is slowed as a whole, so that it keeps its path.
+    """
+    stamps = _table("times", times, (-1,))
+    if not 1 <= len(stamps) <= MAX_POINTS:
+        raise ContactControlError(f"a trajectory needs 1 to {MAX_POINTS} points, got {len(stamps)}")
+    shape = (len(stamps), len(q))
+    points = _table("positions", positions, shape)
+    slopes = None if velocities is None else _table("velocities", velocities, shape)
+    _check_waypoints(settings, q, stamps, points)
+    if slopes is not None and np.abs(slopes[-1]).max() > _RESTING_SPEED:
+        raise ContactControlError("the trajectory must end at rest, but its last velocity is not 0")
+    if stamps[0] > 1e-6:
+        stamps, points = np.insert(stamps, 0, 0.0), np.vstack([q, points])
+        slopes = None if slopes is None else np.vstack([np.zeros_like(q), slopes])
+    if len(stamps) == 1:
+        return Spline(np.zeros(1), points, np.zeros_like(points), 1.0)
+    if slopes is None:
+        slopes = PchipInterpolator(stamps, points)(stamps, 1)  # which never overshoots a waypoint
+        slopes[[0, -1]] = 0.0
+    spline = CubicHermiteSpline(stamps, points, slopes)
+    if len(stamps) > MAX_WAYPOINTS:
+        kept = np.linspace(0, len(stamps) - 1, MAX_WAYPOINTS).round().astype(int)
+        spline = CubicHermiteSpline(stamps[kept], points[kept], slopes[kept])
+        if np.abs(spline(stamps) - points).max() > _RESAMPLING_ERROR:
+            raise ContactControlError(
+                f"the trajectory has more detail than {MAX_WAYPOINTS} points hold; send it in parts"
+            )
+    slowdown, knots = _slowdown(settings, spline), spline.x
+    return Spline(
+        (knots - knots[0]) * slowdown, spline(knots), spline(knots, 1) / slowdown, slowdown
+    )
