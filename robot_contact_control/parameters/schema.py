@@ -23,6 +23,10 @@ def _default_threshold(arm: Arm) -> Array:
     return 1.5 * max(0.4, arm.moving_mass / _REFERENCE_MASS) * joint_levers(arm)
 
 
+def _default_joint_stiffness(arm: Arm) -> Array:
+    return arm.effort_limit * np.where(arm.prismatic, 16.0, 4.0)
+
+
 # fmt: off
 ROBOT = (
     P("robot.armature", 0.0, "Rotor inertia seen at each joint, which a URDF cannot hold.",
@@ -63,7 +67,7 @@ LAWS = (
     P("impedance.nullspace_frequency", 8.0, "How briskly spare joints return to the posture.",
       "rad/s", 0, 30),
     P("joint_impedance.stiffness",
-      FromArm("4 × the effort limit", lambda arm: arm.effort_limit * np.where(arm.prismatic, 16, 4)),
+      FromArm("4 × the effort limit; 16 × if prismatic", _default_joint_stiffness),
       "Stiffness of each joint.", "Nm/rad", 0, 20_000, PER_JOINT),
     P("joint_impedance.damping_ratio", 1.0, "1 is critical.", "", 0.1, 3, PER_JOINT),
     P("position.kp", 900.0, "Computed torque's gain on position.", "1/s²", 1, 20_000, PER_JOINT),

@@ -84,8 +84,8 @@ def _check_controller(settings: Settings) -> None:
         and settings["mode"] not in _POSITION_MODES
     ):
         raise ContactControlError(
-            f"mode {settings['mode']} needs torque commands; with robot.command_interface position, "
-            f"set mode to {' or '.join(_POSITION_MODES)}"
+            f"mode {settings['mode']} needs torque commands; with robot.command_interface "
+            f"position, set mode to {' or '.join(_POSITION_MODES)}"
         )
     for name, limit in (
         ("limits.torque", arm.effort_limit),

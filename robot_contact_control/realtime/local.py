@@ -8,7 +8,7 @@ from robot_contact_control.realtime.packing import initialise_block
 
 
 class LocalCycle:
-    """The same cycle as under the nodes, stepped by the caller. Until activated it only observes."""
+    """The nodes' cycle, stepped by the caller. Until it is activated, it only observes."""
 
     def __init__(self, settings: Settings) -> None:
         self.block = Block.zeros()

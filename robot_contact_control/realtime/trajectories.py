@@ -49,7 +49,7 @@ def _check_waypoints(settings: Settings, q: Array, times: Array, positions: Arra
     arm = settings.arm
     if times[0] < 0 or (np.diff(times) < 1e-6).any() or times[-1] > MAX_DURATION:
         raise ContactControlError(
-            f"the trajectory's times must rise strictly, from 0 or later to at most {MAX_DURATION:g} s"
+            f"the trajectory's times must rise strictly, between 0 and {MAX_DURATION:g} s"
         )
     distance = np.abs(positions[0] - q)
     if not distance.max() <= MAX_START_DISTANCE:
