@@ -44,15 +44,18 @@ class Imperfections:
     torque_lag: float = 0.0  # s, the motor's time constant
     joint_stiffness: float | None = None  # Nm/rad, between motor and link; None is rigid
     sensor_bias: Sequence[float] = (0.0,) * 6  # added to the force-torque reading
-    payload: float = 0.0  # kg, at the tool point
+    payload: float = 0.0  # kg, a point mass
+    payload_center: Sequence[float] = (0.0, 0.0, 0.0)  # m, in the tool frame
+    torque_offset: float | Sequence[float] = 0.0  # Nm, added to each measured torque
 
     def __post_init__(self) -> None:
         for name, highest in _UPPER_BOUNDS.items():
             within(name, getattr(self, name), 0, highest)
         if self.joint_stiffness is not None:
             within("joint_stiffness", self.joint_stiffness, 1, 1e7)
-        bias = as_vector("sensor_bias", self.sensor_bias, 6)
-        object.__setattr__(self, "sensor_bias", tuple(bias.tolist()))
+        for name, size in (("sensor_bias", 6), ("payload_center", 3)):
+            vector = as_vector(name, getattr(self, name), size)
+            object.__setattr__(self, name, tuple(vector.tolist()))
 
 
 IDEAL = Imperfections()

@@ -59,5 +59,11 @@ class SimulatedPlant(Plant, Protocol):
     def push(self, wrench: ArrayLike) -> None:
         """Apply an external wrench at the tool point, on base axes, until it is replaced."""
 
+    def push_link(self, link_index: int, point: ArrayLike, force: ArrayLike) -> None:
+        """Apply a force, on base axes, to the link after joint `link_index`, until it is replaced.
+
+        `point` is in that link's frame. The force-torque sensor does not feel this force.
+        """
+
     def remove(self, body: str) -> None:
         """Take a body out of the scene."""

@@ -82,7 +82,8 @@ def _with_true_masses(arm: Arm, imperfections: Imperfections) -> pin.Model:
     for joint, scale in enumerate(scales, start=1):
         link = model.inertias[joint]
         model.inertias[joint] = pin.Inertia(scale * link.mass, link.lever, scale * link.inertia)
-    payload = pin.Inertia(float(imperfections.payload), np.zeros(3), np.zeros((3, 3)))
+    center = np.array(imperfections.payload_center)
+    payload = pin.Inertia(float(imperfections.payload), center, np.zeros((3, 3)))
     model.appendBodyToJoint(model.nv, payload, model.frames[arm.tool_frame_id].placement)
     return model
 

@@ -14,6 +14,7 @@ from robot_contact_control.model.arm import Arm
 from robot_contact_control.plants.imperfections import IDEAL, Imperfections
 from robot_contact_control.plants.interface import Measurement, Truth
 from robot_contact_control.plants.mechanics import true_mechanics
+from robot_contact_control.plants.mounted_sensor import MountedSensor, Mounting
 from robot_contact_control.plants.mujoco_contact import physics_steps
 from robot_contact_control.plants.mujoco_model import (
     TOOL,
@@ -22,7 +23,7 @@ from robot_contact_control.plants.mujoco_model import (
     motor_name,
     scene_geom_name,
 )
-from robot_contact_control.plants.ranges import within
+from robot_contact_control.plants.ranges import checked_index, within
 from robot_contact_control.plants.scene import EMPTY_SCENE, Scene
 from robot_contact_control.plants.signals import DelayLine, Lag, Sensors
 
@@ -40,6 +41,7 @@ class MujocoPlant:
 
     `armature`, `coulomb` and `viscous` are the nominal values, to which `imperfections` apply;
     friction defaults to the URDF's. `seed` seeds the noise, so equal plants give equal runs.
+    A `Mounting` as `sensor` gives raw readings in the sensor's own frame.
     `model` and `data` are MuJoCo's own, for inspection.
     """
 
@@ -53,7 +55,7 @@ class MujocoPlant:
         imperfections: Imperfections = IDEAL,
         seed: int = 0,
         period: float = 0.001,
-        sensor: bool = True,
+        sensor: bool | Mounting = True,
         command_interface: Literal["effort", "position"] = "effort",
         coulomb: ArrayLike | None = None,
         viscous: ArrayLike | None = None,
@@ -70,7 +72,10 @@ class MujocoPlant:
         self.model = build_model(arm, self._mechanics, scene, period / steps)
         self.data = mujoco.MjData(self.model)
 
-        self._has_sensor = sensor
+        self._has_sensor = bool(sensor)
+        self._mounted = None
+        if isinstance(sensor, Mounting):
+            self._mounted = MountedSensor(arm, sensor, imperfections, period)
         self._sensors = Sensors(imperfections, n, seed)
         self._delay = DelayLine(imperfections.delay, period, q0)
         self._lag = Lag(imperfections.torque_lag, period, q0)
@@ -95,7 +100,7 @@ class MujocoPlant:
         self._weights = np.full(steps, 1 / steps)
         self._mean = np.zeros(self.model.nsensordata)
         self._wrist_wrench = self._mean[WRENCH].reshape(2, 3)
-        self._sensor_rotation = np.eye(3)  # a copy, so that `truth` cannot change a reading
+        self._wrench = np.zeros(6)
         self._torque = self._mean[-n:]
         self._scene_columns = slice(WRENCH.stop, -n)
         self.reset(q0)
@@ -116,7 +121,10 @@ class MujocoPlant:
         self._ctrl[:] = self._servo_control(self._servo_target) if self._servo else holding
         mujoco.mj_forward(self.model, self.data)
         self._samples[:] = self._mean[:] = self._sensordata
-        self._sensor_rotation[:] = self._tool_rotation
+        self._link_push: tuple[int, Array, Array] | None = None
+        if self._mounted:
+            self._mounted.restart()
+        self._sense()
         self._torque[:] = holding
         self._cycles = 0
         self._warn_of_overlap()
@@ -125,17 +133,15 @@ class MujocoPlant:
         """Return the sensors' readings, with new noise. Encoders are on the motor side.
 
         The torque and the wrench are means over the last period. The wrench is what acts on the
-        tool from outside: its contacts and the push, but neither link contacts nor any weight.
+        tool from outside: its contacts and the push, but neither link contacts nor, unless the
+        sensor has a `Mounting`, any weight.
         """
-        wrench = None
-        if self._has_sensor:
-            wrench = -self._wrist_wrench.dot(self._sensor_rotation.T).ravel()
         return self._sensors.measure(
             self._cycles * self.period,
             self._qpos[self._motors],
             self._qvel[self._motors],
             self._torque,
-            wrench,
+            self._wrench if self._has_sensor else None,
         )
 
     def write(self, torque: Array, position: Array) -> None:
@@ -191,6 +197,16 @@ class MujocoPlant:
         """Apply an external wrench at the tool point, on base axes, until it is replaced."""
         self.data.xfrc_applied[self._tool_body] = as_vector("the push", wrench, 6)
 
+    def push_link(self, link_index: int, point: ArrayLike, force: ArrayLike) -> None:
+        """Apply a force on base axes, at a point in a link's frame, until it is replaced."""
+        motor = self._motors[checked_index("the link", link_index, self._motors.size)]
+        body = int(self.model.jnt_bodyid[motor])
+        lever = as_vector("the point", point, 3) - self.model.body_ipos[body]
+        force = as_vector("the force", force, 3)
+        if self._link_push:
+            self.data.xfrc_applied[self._link_push[0]] = 0.0
+        self._link_push = (body, lever, force) if force.any() else None
+
     def remove(self, body: str) -> None:
         """Take a body out of the scene, for good."""
         geom = self.model.geom(scene_geom_name(self.scene.index(body)))
@@ -199,15 +215,28 @@ class MujocoPlant:
 
     def _advance(self) -> None:
         model, data, sensordata = self.model, self.data, self._sensordata
+        if self._link_push:
+            body, lever, force = self._link_push
+            moment = np.cross(data.xmat[body].reshape(3, 3) @ lever, force)
+            data.xfrc_applied[body] = np.concatenate([force, moment])
         for row in self._sample_rows:
             mujoco.mj_step(model, data)
             row[:] = sensordata
         self._weights.dot(self._samples, out=self._mean)
-        self._sensor_rotation[:] = self._tool_rotation
+        self._sense()
         self._cycles += 1
         # MuJoCo answers a state that is not finite by starting again from time zero.
         if data.time < (self._cycles - 0.5 / len(self._samples)) * self.period * (1 - 1e-6):
             raise RunError(f"the simulation diverged at {self._cycles * self.period:.3f} s")
+
+    def _sense(self) -> None:
+        """Fix the wrench for this period, so that `truth` cannot change a reading."""
+        if self._mounted:
+            position = self.data.site_xpos[self._tool_site]
+            external = -self._wrist_wrench.ravel()
+            self._wrench = self._mounted.reading(external, position, self._tool_rotation)
+        else:
+            self._wrench = -self._wrist_wrench.dot(self._tool_rotation.T).ravel()
 
     def _follow(self, target: Array) -> None:
         self._ctrl[:] = self._servo_control(target)

@@ -26,6 +26,15 @@ def non_negative(name: str, value: ArrayLike, size: int) -> Array:
     return vector
 
 
+def checked_index(name: str, index: int, count: int) -> int:
+    """Return `index`, if it is a whole number from 0 to `count` − 1."""
+    if not isinstance(index, Integral) or not 0 <= index < count:
+        raise ContactControlError(
+            f"{name} must be a whole number from 0 to {count - 1}, got {index!r:.80}"
+        )
+    return int(index)
+
+
 def seeded(seed: int, stream: int) -> np.random.Generator:
     """Return a seed's generator. Different streams of one seed are independent."""
     if not isinstance(seed, Integral) or seed < 0:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from robot_contact_control.arrays import Array
+from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.plants.imperfections import Imperfections
 from robot_contact_control.plants.interface import Measurement
 from robot_contact_control.plants.ranges import seeded
@@ -81,7 +81,9 @@ class Sensors:
             ],
             [n, n, n, 3, 3],
         )
-        self._bias = np.concatenate([np.zeros(3 * n), imperfections.sensor_bias])
+        offset = imperfections.torque_offset
+        offset = as_vector("torque_offset", [offset] * n if np.isscalar(offset) else offset, n)
+        self._bias = np.concatenate([np.zeros(2 * n), offset, imperfections.sensor_bias])
         self._errors = np.empty((0, 3 * n + 6))
         self._used = 0
 
