@@ -1,0 +1,8 @@
+# The bundled 6-joint arm with a parallel gripper. Every other parameter keeps its default.
+/**:
+  ros__parameters:
+    format_version: 1
+    robot:
+      description: package://robot_contact_control/urdf/arm6.urdf.xacro
+      tool_frame: tool0
+      armature: [1.0, 1.0, 1.0, 0.2, 0.2, 0.2]

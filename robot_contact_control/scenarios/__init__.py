@@ -1,0 +1,1 @@
+"""Scripted runs of an arm in a simulated scene, and their scoring."""

@@ -1,0 +1,133 @@
+"""From a parameter file or a bundled arm's name to checked settings, and a pose to start in."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.errors import ContactControlError, unknown_name
+from robot_contact_control.model.arm import Arm
+from robot_contact_control.model.bundled import BUNDLED_ARMS
+from robot_contact_control.parameters.arm_setup import arm_from
+from robot_contact_control.parameters.files import parse_yaml, read_parameter_file
+from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
+from robot_contact_control.parameters.settings import Settings, flatten
+from robot_contact_control.resources import share_directory
+from robot_contact_control.scenarios.posture import working_posture
+from robot_contact_control.tasks.schema import RECOVERY
+
+DEFAULT_ARM = "arm6"
+_SCHEMAS = {"contact_controller": CONTROLLER, "contact_detector": DETECTOR, "supervisor": RECOVERY}
+_OWNERS = {parameter.name: node for node, schema in _SCHEMAS.items() for parameter in schema}
+_TEXTS = {p.name for schema in _SCHEMAS.values() for p in schema if p.kind is str}
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """An arm with the parameters of all three nodes, checked."""
+
+    given: Mapping[str, Any]  # what the file and the overrides set, in canonical form
+    settings: Settings  # the controller's and the detector's
+    recovery: Settings  # the supervisor's
+
+    @property
+    def arm(self) -> Arm:
+        """The loaded arm."""
+        return self.settings.arm
+
+    @property
+    def node_values(self) -> dict[str, dict[str, Any]]:
+        """The given values by node, with lists for arrays. Every node gets `robot.*`."""
+        return {
+            node: {
+                name: list(value) if isinstance(value, tuple) else value
+                for name, value in self.given.items()
+                if _OWNERS[name] == node or name.startswith("robot.")
+            }
+            for node in _SCHEMAS
+        }
+
+    def updated(self, changes: Mapping[str, Any]) -> "Configuration":
+        """Return this configuration with other values, for the same arm."""
+        return _checked(self.arm, {**self.given, **flatten(changes)})
+
+    def for_plant(self, kind: str) -> "Configuration":
+        """Return the controller's side of a simulation. The ideal plant has no Coulomb friction."""
+        return self.updated({"robot.friction.coulomb": 0.0}) if kind == "ideal" else self
+
+
+def parse_overrides(words: Iterable[str]) -> dict[str, Any]:
+    """Turn the KEY=VALUE words of `--set` into values. A value is YAML; 1,2,3 is a list too."""
+    overrides: dict[str, Any] = {}
+    for word in words:
+        name, equals, text = (part.strip() for part in word.replace(":=", "=", 1).partition("="))
+        if not (name and equals):
+            raise ContactControlError(f"--set takes KEY=VALUE, got {word!r:.80}")
+        if name in _TEXTS:
+            overrides[name] = word.partition("=")[2].strip().strip("'\"")
+        else:
+            bare_list = "," in text and not text.startswith(("[", "{"))
+            overrides[name] = parse_yaml(f"[{text}]" if bare_list else text, f"--set {name}")
+    return overrides
+
+
+def load_configuration(
+    config: str | Path | None = None,
+    arm: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Configuration:
+    """Load a parameter file, or a bundled arm by name (by default arm6), and apply `overrides`."""
+    if config is not None and arm is not None:
+        raise ContactControlError("give either a parameter file or a bundled arm, not both")
+    if config is None:
+        name = arm or DEFAULT_ARM
+        if name not in BUNDLED_ARMS:
+            raise unknown_name("bundled arm", name, BUNDLED_ARMS)
+        config = share_directory() / "config" / f"{name}.yaml"
+    values = {**_file_values(config), **flatten(overrides or {})}
+    _check_names(values)
+    return _checked(arm_from(values), values)
+
+
+def start_pose(arm: Arm) -> Array:
+    """Return well-conditioned joint positions for any arm. A bundled one starts at its home."""
+    for bundled in BUNDLED_ARMS.values():
+        own = f'<robot name="{bundled.name}"' in arm.urdf and arm.tool_frame == bundled.tool_frame
+        if own and arm.model == load_configuration(arm=bundled.name).arm.model:
+            return np.array(bundled.home)
+    return working_posture(arm)
+
+
+def _file_values(path: str | Path) -> dict[str, Any]:
+    """Return each parameter as the node that owns it would get it."""
+    sections = read_parameter_file(path)
+    values = {}
+    for node, section in sections.items():
+        _check_names(name for name in section if not name.startswith(_ROS_OWN))
+        for name in section.keys() & _OWNERS.keys():
+            owner = _OWNERS[name]
+            if name not in sections[owner] and not name.startswith("robot."):
+                raise ContactControlError(
+                    f"parameter file {path} gives {name} to {node}, but it belongs to {owner}"
+                )
+            values[name] = sections[owner].get(name, section[name])
+    return values
+
+
+def _check_names(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in _OWNERS:
+            raise unknown_name("parameter", name, _OWNERS)
+
+
+def _checked(arm: Arm, values: Mapping[str, Any]) -> Configuration:
+    _check_names(values)
+    own = {name: value for name, value in values.items() if _OWNERS[name] == "supervisor"}
+    recovery = Settings(arm, own, RECOVERY)
+    settings = Settings(arm, {name: values[name] for name in values if name not in own})
+    canonical = {**settings, **recovery}
+    return Configuration({name: canonical[name] for name in sorted(values)}, settings, recovery)

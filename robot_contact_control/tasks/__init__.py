@@ -1,0 +1,1 @@
+"""What an arm does above the control cycle: recovery and planning. No ROS."""
