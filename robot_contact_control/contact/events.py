@@ -67,7 +67,7 @@ class _Contact:
 
 
 class EventTracker:
-    """Every start is followed by its end, and the events do not depend on how records are cut up."""
+    """Each start is followed by its end, however the records are cut into batches."""
 
     def __init__(self, settings: Settings) -> None:
         self._joints = len(settings.arm.joint_names)
