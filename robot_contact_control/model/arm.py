@@ -40,6 +40,12 @@ class Arm:
     prismatic: NDArray[np.bool_]
     reach: float  # m, along the links from the first joint to the tool: a bound on their distance
     moving_mass: float  # kg
+    uncorrected: "Arm | None" = field(default=None, repr=False)
+
+    @property
+    def described(self) -> "Arm":
+        """The arm as its URDF has it, without a payload or a calibration's corrections."""
+        return self.uncorrected or self
 
 
 def load_arm(

@@ -6,6 +6,7 @@ from typing import Any
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.arm import Arm, load_arm
+from robot_contact_control.model.corrections import corrected, parse_corrections
 from robot_contact_control.parameters.parameter import Parameter as P
 
 # fmt: off
@@ -19,6 +20,12 @@ SETUP = (
       fixed=True),
     P("robot.gravity", (0.0, 0.0, -9.81), "Gravity on the axes of the URDF's root.",
       "m/s²", -30, 30, 3, fixed=True),
+    P("robot.payload.mass", 0.0, "What the tool carries beyond the description.",
+      "kg", 0, 500, fixed=True),
+    P("robot.payload.center", (0.0, 0.0, 0.0), "Its centre, in the tool frame.",
+      "m", -2, 2, 3, fixed=True),
+    P("robot.link_corrections", "", "What `calibrate` adds to the links' inertias, a line each.",
+      fixed=True),
 )
 # fmt: on
 
@@ -34,10 +41,12 @@ def arm_from(values: Mapping[str, Any]) -> Arm:
         arguments = dict(pairs)
     except ValueError:
         raise ContactControlError("robot.xacro_arguments must look like 'a:=1 b:=two'") from None
-    return load_arm(
+    arm = load_arm(
         setup["robot.description"],
         setup["robot.tool_frame"],
         base_frame=setup["robot.base_frame"],
         gravity=setup["robot.gravity"],
         xacro_arguments=arguments,
     )
+    corrections = parse_corrections(setup["robot.link_corrections"], arm.joint_names)
+    return corrected(arm, corrections, setup["robot.payload.mass"], setup["robot.payload.center"])
