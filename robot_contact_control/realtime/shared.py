@@ -121,7 +121,8 @@ class SharedBlock:
     def __init__(self, path: Path, descriptor: int, slot: int | None) -> None:
         self.path, self.slot, self._descriptor = path, slot, descriptor
         self._first_beat = time.monotonic() + SETTLE_TIME
-        self.block = Block.over(mmap.mmap(descriptor, Block.dtype.itemsize))
+        flags = mmap.MAP_SHARED | mmap.MAP_POPULATE  # so that no cycle waits for a page
+        self.block = Block.over(mmap.mmap(descriptor, Block.dtype.itemsize, flags))
         self._heartbeats, self._departed = self.block.heartbeats, self.block.measured.departed
 
     @classmethod

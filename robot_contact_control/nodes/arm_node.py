@@ -1,0 +1,189 @@
+"""What all our nodes share: an arm, checked parameters, a steady tick and a clean end."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter as RosParameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
+
+from robot_contact_control.errors import ContactControlError, RunError, unknown_name
+from robot_contact_control.nodes.diagnostics import WARN, Diagnostics
+from robot_contact_control.nodes.parameters import START_ONLY, describe, given_values, plain
+from robot_contact_control.nodes.schema import EVERY_PARAMETER
+from robot_contact_control.nodes.subscriptions import subscribe_to_commands
+from robot_contact_control.parameters.arm_setup import arm_from
+from robot_contact_control.parameters.parameter import Parameter
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.realtime.owner import Lifetime
+
+_WAITING_RATE = 10.0  # Hz
+_OWNER_TIME = 0.1  # s
+
+
+class ArmNode(Node):
+    """Declares the parameters in `own`, once the arm is known. Subclasses fill in the `on_` hooks.
+
+    `settings` holds every node's parameters, but only this node's own follow later changes.
+    """
+
+    settings: Settings
+
+    def __init__(self, name: str, own: Sequence[Parameter]) -> None:
+        Node.__init__(self, name)
+        self._own = {parameter.name: parameter for parameter in own}
+        self._declared = False
+        self.given = given_values(self, own)
+        self.diagnostics = Diagnostics(self)
+        # The steady clock runs on while simulated time is paused, and so must the heartbeats.
+        self._ticker = self.create_timer(
+            1 / _WAITING_RATE, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
+
+    def on_arm(self) -> None:
+        """Set up, now that `settings` exists."""
+
+    def on_tick(self) -> None:
+        """Do the periodic work, at `publish_rate`."""
+
+    def on_settings(self, settings: Settings) -> None:
+        """Put new settings into effect, or raise to refuse them."""
+
+    def on_exit(self) -> None:
+        """Release what the node holds. `on_arm` may not have run, or not to its end."""
+
+    def is_active(self) -> bool:
+        """Return whether parameters that are fixed while active must be refused."""
+        return False
+
+    def start(self) -> None:
+        """Load the arm, or else wait for its description on the latched topic."""
+        if self.given["robot.description"]:
+            self._load()
+            return
+        if not self.given.get("robot.tool_frame"):
+            raise ContactControlError(
+                "robot.tool_frame is not set; `contact-control init` writes a parameter file"
+            )
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self.create_subscription(String, "robot_description", self._on_description, latched)
+
+    def listen(self, kind: Any, topic: str, handler: Callable[[Any], None]) -> None:
+        """Subscribe to commands. A handler that raises refuses its message, with the reason."""
+        subscribe_to_commands(self, kind, topic, self.refusing(topic, handler))
+
+    def refusing(self, topic: str, handler: Callable[[Any], None]) -> Callable[[Any], None]:
+        """Wrap a handler, so that bad input is logged and diagnosed."""
+
+        def guarded(message: Any) -> None:
+            try:
+                handler(message)
+            except ContactControlError as error:
+                self.diagnostics.refuse(topic, error)
+
+        return guarded
+
+    def set_parameters(self, parameter_list: list[RosParameter]) -> list[SetParametersResult]:
+        """Set each parameter on its own."""
+        return [self.set_parameters_atomically([parameter]) for parameter in parameter_list]
+
+    def set_parameters_atomically(self, parameter_list: list[RosParameter]) -> SetParametersResult:
+        """Check a change whole, before ROS's own type check, which refuses 5 where 5.0 is meant."""
+        changes = {p.name: plain(p.value) for p in parameter_list}
+        others = [p for p in parameter_list if p.name not in self._own]
+        if len(others) == len(parameter_list) and all(self.has_parameter(p.name) for p in others):
+            return super().set_parameters_atomically(parameter_list)
+        try:
+            settings = self._updated(changes)
+            self.on_settings(settings)
+        except ContactControlError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self.settings = settings
+        names = [name for name in changes if name not in START_ONLY]
+        if not names:
+            return SetParametersResult(successful=True)
+        stored = [RosParameter(name, value=plain(settings[name])) for name in names]
+        return super().set_parameters_atomically(stored)
+
+    def _updated(self, changes: dict[str, Any]) -> Settings:
+        if not self._declared:
+            raise ContactControlError("the node is still waiting for robot_description")
+        for name in changes.keys() - self._own.keys():
+            raise unknown_name("parameter", name, self._own)
+        settings = self.settings.updated(changes, active=False)
+        for name in changes.keys() & START_ONLY:
+            if settings[name] != self.settings[name]:
+                raise ContactControlError(f"{name} can be set only when the node starts")
+        return self.settings.updated(changes, active=True) if self.is_active() else settings
+
+    def _on_description(self, message: String) -> None:
+        if not self._declared:
+            if not message.data.lstrip("\ufeff \t\r\n").startswith("<"):
+                raise ContactControlError("the robot_description topic must carry a URDF's XML")
+            self.given["robot.description"] = message.data
+            self._load()
+
+    def _load(self) -> None:
+        values = dict(self.given)
+        if "mode" not in self._own:  # it limits the controller's modes, which this node may lack
+            values.pop("robot.command_interface", None)
+        schema = {parameter.name: parameter for parameter in EVERY_PARAMETER} | self._own
+        self.settings = Settings(arm_from(values), values, schema.values())
+        declarations: Any = [
+            (n, plain(self.settings[n]), describe(p)) for n, p in self._own.items()
+        ]
+        self.declare_parameters("", declarations, ignore_override=True)
+        self._declared = True
+        self._ticker.timer_period_ns = round(1e9 / self.settings["publish_rate"])
+        self.on_arm()
+
+    def _tick(self) -> None:
+        if self._declared:
+            self.on_tick()
+        else:
+            text = "robot.description is not set: waiting for the robot_description topic"
+            self.diagnostics.update(WARN, text, dict)
+
+
+def run_node(make: Callable[[], ArmNode]) -> int:
+    """Run a node until a signal comes or its owner ends, and return the exit code."""
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    lifetime, node = Lifetime(), None
+    try:
+        _start_ros()
+        node = make()
+        node.start()
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not lifetime.is_over():
+            until = time.monotonic() + _OWNER_TIME
+            while time.monotonic() < until and not lifetime.signalled:
+                executor.spin_once()
+    except ContactControlError as error:
+        print(f"{node.get_name() if node else 'error'}: {error}", file=sys.stderr)
+        return 1 if isinstance(error, RunError) else 2
+    finally:
+        if node is not None:
+            node.on_exit()
+            node.destroy_node()
+        with suppress(RuntimeError):
+            rclpy.try_shutdown()
+    return 0
+
+
+def _start_ros() -> None:
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        hint = " (write every number of a list with a point)" if "same type" in str(error) else ""
+        raise ContactControlError(f"ROS refuses the arguments{hint}: {error}") from None

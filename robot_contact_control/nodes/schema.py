@@ -1,0 +1,36 @@
+"""The parameters that exist only under ROS. Importing this does not load rclpy."""
+
+from enum import IntEnum
+
+from robot_contact_control.parameters.parameter import Parameter as P
+from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
+from robot_contact_control.tasks.schema import RECOVERY
+
+
+class HostKind(IntEnum):
+    """What runs the cycle."""
+
+    MUJOCO = 0
+    GAZEBO = 1
+    FRANKA = 2
+    EXTERNAL = 3
+
+
+SIMULATORS = ("mujoco", "gazebo")
+
+# fmt: off
+HOSTING = (
+    P("host", "mujoco", "The plant of our loop process, or external for the ros2_control plugin.",
+      choices=HostKind, fixed=True),
+    P("host_address", "", "The arm's network address, for host franka.", fixed=True),
+    P("autostart", False, "Activate once the loop runs. True by default in a simulator of our own.",
+      fixed=True),
+    P("simulation", "", "The simulated plant as a YAML mapping, as in '{kind: ideal, seed: 3}'.",
+      fixed=True),
+)
+PUBLISHING = (
+    P("publish_rate", 50.0, "How often the state topics are published.", "Hz", 20, 500, fixed=True),
+)
+# fmt: on
+
+EVERY_PARAMETER = (*CONTROLLER, *DETECTOR, *RECOVERY, *HOSTING, *PUBLISHING)
