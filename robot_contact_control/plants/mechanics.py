@@ -1,5 +1,6 @@
 """The true mechanical properties of a simulated arm, apart from any simulator."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,8 @@ from robot_contact_control.plants.imperfections import Imperfections, per_joint
 from robot_contact_control.plants.ranges import non_negative
 from robot_contact_control.plants.scene import Body
 
+BRAKE_STRENGTH = 2.0  # times the effort limit
+_LEAST_INERTIA = 1e-12  # kg and kg m²; simulators refuse a moving body with none
 _LEAST_ROTOR_SHARE = 0.1  # of the link's inertia: a spring needs a mass at both ends
 _HEAVIEST_CONTACT = 100.0  # times the lightest: along a direction that the tool cannot move in
 
@@ -22,12 +25,14 @@ _HEAVIEST_CONTACT = 100.0  # times the lightest: along a direction that the tool
 class Mechanics:
     """An arm's nominal values with its imperfections applied. Arrays have an entry per joint."""
 
+    model: pin.Model  # with the true masses
     inertias: list[pin.Inertia]  # of each link, in its joint's frame, payload included
     armature: Array
     coulomb: Array
     viscous: Array
     joint_stiffness: Array  # zero for a rigid joint
     link_inertia: Array  # the mass matrix's diagonal at the start, without armature
+    free_inertia: Array  # what each joint feels at the start while the others are free
     tool_position: Array  # at the start
     mobility: Array  # 1/kg, J M⁻¹ Jᵀ for the tool point at the start
 
@@ -41,6 +46,10 @@ class Mechanics:
         normal = _nearest_normal(body, self.tool_position)
         mobility = float(normal @ self.mobility @ normal)
         return 1 / max(mobility, 1 / (_HEAVIEST_CONTACT * self.least_mass))
+
+    def contact_damping(self, body: Body) -> float:
+        """Return the damping that gives a body its damping ratio, in Ns/m."""
+        return 2 * body.damping_ratio * math.sqrt(body.stiffness * self.mass_against(body))
 
 
 def true_mechanics(
@@ -62,16 +71,28 @@ def true_mechanics(
     stiffness = np.where(arm.prismatic, 0.0, imperfections.joint_stiffness or 0.0)
     rotors = np.where((stiffness > 0) & (rotors == 0), _LEAST_ROTOR_SHARE * link_inertia, rotors)
     jacobian = kinematics.tool_jacobian(q)[:3]
+    inverse_mass = np.linalg.pinv(kinematics.mass_matrix(q, rotors))
     return Mechanics(
+        model=model,
         inertias=[inertia.copy() for inertia in list(model.inertias)[1:]],
         armature=rotors,
         coulomb=coulomb * per_joint("coulomb_scale", imperfections.coulomb_scale, n),
         viscous=viscous * per_joint("viscous_scale", imperfections.viscous_scale, n),
         joint_stiffness=stiffness,
         link_inertia=link_inertia,
+        free_inertia=1 / np.diag(inverse_mass),
         tool_position=kinematics.tool_pose(q)[0],
-        mobility=jacobian @ np.linalg.pinv(kinematics.mass_matrix(q, rotors)) @ jacobian.T,
+        mobility=jacobian @ inverse_mass @ jacobian.T,
     )
+
+
+def principal_inertia(inertia: pin.Inertia) -> tuple[float, Array, Array]:
+    """Return a mass, principal moments and their axes that a simulator accepts."""
+    moments, axes = np.linalg.eigh(inertia.inertia)
+    moments = np.maximum(moments, _LEAST_INERTIA)
+    # Simulators insist on the triangle inequality, which vendors' inertias sometimes miss.
+    moments[:2] += max(0.0, moments[2] * (1 + 1e-12) - moments[0] - moments[1]) / 2
+    return max(inertia.mass, _LEAST_INERTIA), moments, axes * np.sign(np.linalg.det(axes))
 
 
 def _with_true_masses(arm: Arm, imperfections: Imperfections) -> pin.Model:

@@ -30,7 +30,7 @@ def physics_steps(period: float, scene: Scene, mechanics: Mechanics) -> int:
     step = _LONGEST_STEP
     for body in scene.bodies:
         spring_rate = math.sqrt(body.stiffness / mechanics.least_mass)
-        damper_rate = _damping(body, mechanics) / mechanics.least_mass
+        damper_rate = mechanics.contact_damping(body) / mechanics.least_mass
         step = min(step, _PHASE_PER_STEP / max(spring_rate, damper_rate))
         if step < _SHORTEST_STEP:
             raise ContactControlError(
@@ -52,7 +52,7 @@ def set_surface(pair: mujoco.MjsPair, body: Body, mechanics: Mechanics, step: fl
     pair.condim = 3 if body.friction > 0 else 1
     pair.friction = [body.friction, body.friction, 0, 0, 0]
     pair.solimp = [d, d, 1e-3, 0.5, 2]
-    pair.solref = [-body.stiffness * scale, -_damping(body, mechanics) * scale]
+    pair.solref = [-body.stiffness * scale, -mechanics.contact_damping(body) * scale]
     pair.solreffriction = [0, -_SLIP_REMOVED_PER_STEP * d / step]
 
 
@@ -62,7 +62,3 @@ def set_sticking(joint: mujoco.MjsJoint, step: float) -> None:
     joint.solimp_friction = [d, d, 1e-3, 0.5, 2]
     joint.solref_friction = [0, -_SLIP_REMOVED_PER_STEP * d / step]
     joint.solref_limit = [8 * _LONGEST_STEP, 1]
-
-
-def _damping(body: Body, mechanics: Mechanics) -> float:
-    return 2 * body.damping_ratio * math.sqrt(body.stiffness * mechanics.mass_against(body))

@@ -14,7 +14,7 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.plants import mujoco_contact
 from robot_contact_control.plants.hull import TIP_RADIUS, link_capsules, tip_centre
-from robot_contact_control.plants.mechanics import Mechanics
+from robot_contact_control.plants.mechanics import Mechanics, principal_inertia
 from robot_contact_control.plants.scene import Body, Scene
 
 TOOL = "tool"  # the name of the body and of the site at the tool point, and of the tip's sphere
@@ -28,7 +28,6 @@ SHAPES = {
     "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
 }
 _SPRING_DAMPING_RATIO = 0.05
-_LEAST_INERTIA = 1e-12  # kg and kg m²; MuJoCo refuses a moving body with none
 _FORCE_FIELD = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
 _NET_FORCE = 3  # the contact sensor's reduction that sums all contacts on world axes
 
@@ -148,14 +147,8 @@ def _wxyz(rotation: Array) -> Array:
 
 
 def _set_inertia(link: mujoco.MjsBody, inertia: pin.Inertia) -> None:
-    moments, axes = np.linalg.eigh(inertia.inertia)
-    moments = np.maximum(moments, _LEAST_INERTIA)
-    # MuJoCo insists on the triangle inequality, which vendors' inertias sometimes miss.
-    moments[:2] += max(0.0, moments[2] * (1 + 1e-12) - moments[0] - moments[1]) / 2
-    link.mass = max(inertia.mass, _LEAST_INERTIA)
-    link.ipos = inertia.lever
-    link.iquat = _wxyz(axes * np.sign(np.linalg.det(axes)))
-    link.inertia = moments
+    link.mass, link.inertia, axes = principal_inertia(inertia)
+    link.ipos, link.iquat = inertia.lever, _wxyz(axes)
 
 
 def _add_drive(

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array, as_vector
-from robot_contact_control.errors import ContactControlError, RunError, unknown_name
+from robot_contact_control.errors import RunError, unknown_name
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.plants.imperfections import IDEAL, Imperfections
 from robot_contact_control.plants.interface import Measurement, Truth
-from robot_contact_control.plants.mechanics import true_mechanics
+from robot_contact_control.plants.mechanics import BRAKE_STRENGTH, true_mechanics
 from robot_contact_control.plants.mounted_sensor import MountedSensor, Mounting
 from robot_contact_control.plants.mujoco_contact import physics_steps
 from robot_contact_control.plants.mujoco_model import (
@@ -23,13 +23,12 @@ from robot_contact_control.plants.mujoco_model import (
     motor_name,
     scene_geom_name,
 )
-from robot_contact_control.plants.ranges import checked_index, within
+from robot_contact_control.plants.ranges import checked_index, checked_pose, within
 from robot_contact_control.plants.scene import EMPTY_SCENE, Scene
 from robot_contact_control.plants.signals import DelayLine, Lag, Sensors
 
 COMMAND_INTERFACES = ("effort", "position")
 _SERVO_BANDWIDTH = 300.0  # rad/s, critically damped
-_BRAKE_STRENGTH = 2.0  # times the effort limit
 _FAR_AWAY = 1e6  # m, where removed bodies go
 _OVERLAP_FORCE = 100.0  # N at the start, above which the scene is probably misplaced
 
@@ -66,7 +65,7 @@ class MujocoPlant:
         self.scene = scene
         self.period = within("the period", period, 1e-5, 0.1)
         n = len(arm.joint_names)
-        q0 = self._checked_pose(q0)
+        q0 = checked_pose(arm, q0)
         self._mechanics = true_mechanics(arm, q0, imperfections, armature, coulomb, viscous)
         steps = physics_steps(period, scene, self._mechanics)
         self.model = build_model(arm, self._mechanics, scene, period / steps)
@@ -107,7 +106,7 @@ class MujocoPlant:
 
     def reset(self, q: ArrayLike) -> None:
         """Put the arm at rest at `q` and the clock at zero, and end any push."""
-        q = self._checked_pose(q)
+        q = checked_pose(self.arm, q)
         mujoco.mj_resetData(self.model, self.data)
         self._qpos[self._motors] = q
         mujoco.mj_forward(self.model, self.data)
@@ -266,22 +265,12 @@ class MujocoPlant:
 
     def _set_brake(self, engaged: bool) -> None:
         self._braking = engaged
-        brake = _BRAKE_STRENGTH * self.arm.effort_limit if engaged else 0.0
+        brake = BRAKE_STRENGTH * self.arm.effort_limit if engaged else 0.0
         self.model.dof_frictionloss[self._motors] = self._mechanics.coulomb + brake
         if self._servo:
             gains = np.column_stack([self._servo_stiffness, self._servo_damping])
             self.model.actuator_biastype[:] = mujoco.mjtBias.mjBIAS_AFFINE
             self.model.actuator_biasprm[:, 1:3] = 0.0 if engaged else -gains
-
-    def _checked_pose(self, q: ArrayLike) -> Array:
-        arm = self.arm
-        q = as_vector("the start pose", q, len(arm.joint_names))
-        for name, angle, lower, upper in zip(arm.joint_names, q, arm.lower, arm.upper, strict=True):
-            if not lower - 1e-3 <= angle <= upper + 1e-3:
-                raise ContactControlError(
-                    f"joint {name!r} cannot start at {angle:g}: its range is {lower:g} to {upper:g}"
-                )
-        return q
 
     def _warn_of_overlap(self) -> None:
         for name, force in self.truth().body_forces.items():

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.model.arm import Arm
 
 
 def within(name: str, value: float, lowest: float, highest: float) -> float:
@@ -33,6 +34,17 @@ def checked_index(name: str, index: int, count: int) -> int:
             f"{name} must be a whole number from 0 to {count - 1}, got {index!r:.80}"
         )
     return int(index)
+
+
+def checked_pose(arm: Arm, q: ArrayLike) -> Array:
+    """Return a start pose as a vector, if every joint is within its range."""
+    q = as_vector("the start pose", q, len(arm.joint_names))
+    for name, angle, lower, upper in zip(arm.joint_names, q, arm.lower, arm.upper, strict=True):
+        if not lower - 1e-3 <= angle <= upper + 1e-3:
+            raise ContactControlError(
+                f"joint {name!r} cannot start at {angle:g}: its range is {lower:g} to {upper:g}"
+            )
+    return q
 
 
 def seeded(seed: int, stream: int) -> np.random.Generator:

@@ -1,0 +1,201 @@
+"""An arm and its scene as an SDF world. This needs no Gazebo, so a launch file can use it too."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.model.arm import Arm
+from robot_contact_control.plants.hull import TIP_RADIUS, link_capsules, tip_centre
+from robot_contact_control.plants.mechanics import Mechanics, principal_inertia
+from robot_contact_control.plants.scene import Body, Scene
+
+ARM, SCENE, TOOL = "arm", "scene", "sensed_tool"  # two models, and the link behind the sensor
+WRENCH_TOPIC = "/wrench"  # what acts on the tool from outside, on its own axes
+_TOKEN_MASS = 1e-7  # kg, of links that should have none
+_ARM_FRICTION = 100.0  # a contact takes the lesser coefficient, so the scene's counts
+_MASS_MARGIN = 1.25
+_ARM_COLOUR, _SCENE_COLOUR = (0.8, 0.82, 0.85, 1), (0.76, 0.64, 0.46, 1)
+
+
+@dataclass(frozen=True)
+class Suspension:
+    """Three springs and dampers that hold a scene body, since Gazebo's contact itself is rigid.
+
+    The body is as light as the physics step allows, so the tool feels little but the springs.
+    """
+
+    mass: float  # kg
+    stiffness: float  # N/m
+    damping: float  # Ns/m
+
+    @classmethod
+    def of(cls, body: Body, mechanics: Mechanics, step: float) -> "Suspension":
+        """Return a body's suspension. The integrator damps by at least `stiffness × step`."""
+        damping = max(mechanics.contact_damping(body), body.stiffness * step)
+        return cls(_MASS_MARGIN * damping * step, body.stiffness, damping)
+
+
+def link_name(joint_name: str) -> str:
+    """Return the name of the link that a joint of the arm moves."""
+    return f"link_after_{joint_name}"
+
+
+def slide_name(body: int, axis: int) -> str:
+    """Return the name of the joint along which a scene body gives way."""
+    return f"body{body}_slide{axis}"
+
+
+def world_sdf(
+    gravity: ArrayLike, step: float, contents: Iterable[Element], systems: Iterable[str] = ()
+) -> str:
+    """Return a world with physics and force-torque sensing, which runs as fast as it is stepped.
+
+    `systems` are further stock systems, such as `SceneBroadcaster`.
+    """
+    root = Element("sdf", version="1.9")
+    world = SubElement(root, "world", name="contact_control")
+    _add(world, gravity=gravity)  # the default is 9.8
+    physics = SubElement(world, "physics", name="physics", type="dart")
+    _add(physics, max_step_size=step, real_time_factor=0)
+    # The default solver doubles sliding friction.
+    _add(_nest(physics, "dart", "solver"), solver_type="pgs")
+    for system in ("Physics", "ForceTorque", *systems):
+        file = {"SceneBroadcaster": "scene-broadcaster", "UserCommands": "user-commands"}
+        name = f"gz-sim-{file.get(system, system.lower())}-system"
+        SubElement(world, "plugin", filename=name, name=f"gz::sim::systems::{system}")
+    _add(SubElement(world, "light", name="sun", type="directional"), direction=(-0.5, 0.2, -1))
+    world.extend(contents)
+    indent(root)
+    return tostring(root, encoding="unicode")
+
+
+def arm_model(arm: Arm, mechanics: Mechanics, step: float) -> Element:
+    """Return the chain, fixed to the world, with the URDF's joint names and no effort limits."""
+    model = Element("model", name=ARM)
+    # Gazebo's constraints ignore the inertia that its implicit damping adds, which would magnify
+    # dry friction on a light joint.
+    inertia = mechanics.free_inertia
+    coulomb = mechanics.coulomb * inertia / (inertia + step * mechanics.viscous)
+    parent, links = "world", []
+    for j, name in enumerate(arm.joint_names):
+        link = _link(model, link_name(name), mechanics.inertias[j])
+        _pose(link, arm.model.jointPlacements[j + 1], parent)
+        kind = "prismatic" if arm.prismatic[j] else "revolute"
+        axis = SubElement(_joint(model, name, kind, parent, link_name(name)), "axis")
+        _add(axis, xyz=arm.axes[j])
+        _add(SubElement(axis, "dynamics"), damping=mechanics.viscous[j], friction=coulomb[j])
+        _add(SubElement(axis, "limit"), lower=arm.lower[j], upper=arm.upper[j])
+        parent = link_name(name)
+        links.append(link)
+    for capsule in link_capsules(arm):
+        along = capsule.end - capsule.start
+        turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0.0, 1.0]), along).matrix()
+        place = pin.SE3(turn, capsule.start + along / 2)
+        size = {"radius": capsule.radius, "length": np.linalg.norm(along)}
+        _solid(links[capsule.joint], "capsule", size, place, _ARM_FRICTION, _ARM_COLOUR)
+
+    tool = _link(model, TOOL, _ball(_TOKEN_MASS))
+    _pose(tool, arm.model.frames[arm.tool_frame_id].placement, parent)
+    tip = pin.SE3(np.eye(3), tip_centre(arm))
+    _solid(tool, "sphere", {"radius": TIP_RADIUS}, tip, _ARM_FRICTION, _ARM_COLOUR)
+    mount = _joint(model, f"{TOOL}_mount", "fixed", parent, TOOL)
+    sensor = SubElement(mount, "sensor", name="wrench", type="force_torque")
+    _add(sensor, always_on="true", update_rate=0, topic=WRENCH_TOPIC)
+    _add(SubElement(sensor, "force_torque"), frame="child", measure_direction="child_to_parent")
+    return model
+
+
+def scene_model(scene: Scene, mechanics: Mechanics, gravity: Array, step: float) -> Element:
+    """Return the scene's bodies, each on its `Suspension`, as one model. It needs a body."""
+    model = Element("model", name=SCENE)
+    for index, body in enumerate(scene.bodies):
+        held = Suspension.of(body, mechanics, step)
+        # Gazebo's implicit springs pass on only this share of their force to a contact.
+        share = 1 - step * held.damping / held.mass
+        stiffness = held.stiffness / share
+        damping = (held.damping - step * held.stiffness) / share
+        parent = "world"
+        for axis, direction in enumerate(np.eye(3)):
+            name = f"body{index}_stage{axis}"
+            link = _link(model, name, _ball(held.mass * (1 if axis == 2 else _TOKEN_MASS)))
+            _pose(link, pin.SE3(np.eye(3), np.array(body.position)), "world")
+            joint = _joint(model, slide_name(index, axis), "prismatic", parent, name)
+            slide = SubElement(joint, "axis")
+            _add(slide, xyz=direction)
+            _add(
+                SubElement(slide, "dynamics"),
+                damping=damping,
+                spring_stiffness=stiffness,
+                spring_reference=-held.mass * gravity[axis] / stiffness,
+            )
+            parent = name
+        size: dict[str, ArrayLike] = {"size": body.size}
+        if body.shape != "box":
+            size = dict(zip(("radius", "length"), body.size, strict=False))
+        place = pin.SE3(pin.Quaternion(np.array(body.orientation)).matrix(), np.zeros(3))
+        _solid(link, body.shape, size, place, body.friction, _SCENE_COLOUR)
+    return model
+
+
+def _add(parent: Element, /, **children: ArrayLike) -> None:
+    for tag, value in children.items():
+        text = value if isinstance(value, str) else _numbers(value)
+        SubElement(parent, tag).text = text
+
+
+def _numbers(values: ArrayLike) -> str:
+    return " ".join(map(repr, np.ravel(values).astype(float).tolist()))
+
+
+def _nest(parent: Element, *tags: str) -> Element:
+    for tag in tags:
+        parent = SubElement(parent, tag)
+    return parent
+
+
+def _pose(parent: Element, placement: pin.SE3, relative_to: str = "world") -> None:
+    pose = SubElement(parent, "pose", rotation_format="quat_xyzw")
+    pose.text = _numbers(pin.SE3ToXYZQUAT(placement))
+    if relative_to != "world":
+        pose.set("relative_to", relative_to)
+
+
+def _ball(mass: float) -> pin.Inertia:
+    return pin.Inertia.FromSphere(mass, 0.05)
+
+
+def _link(model: Element, name: str, inertia: pin.Inertia) -> Element:
+    link = SubElement(model, "link", name=name)
+    mass, moments, axes = principal_inertia(inertia)
+    inertial = SubElement(link, "inertial")
+    _pose(inertial, pin.SE3(axes, inertia.lever))
+    _add(inertial, mass=mass)
+    _add(SubElement(inertial, "inertia"), ixx=moments[0], iyy=moments[1], izz=moments[2])
+    return link
+
+
+def _joint(model: Element, name: str, kind: str, parent: str, child: str) -> Element:
+    joint = SubElement(model, "joint", name=name, type=kind)
+    _add(joint, parent=parent, child=child)
+    return joint
+
+
+def _solid(
+    link: Element,
+    shape: str,
+    size: dict[str, ArrayLike],
+    placement: pin.SE3,
+    friction: float,
+    colour: ArrayLike,
+) -> None:
+    collision, visual = (SubElement(link, tag, name=tag) for tag in ("collision", "visual"))
+    for element in (collision, visual):
+        _pose(element, placement)
+        _add(_nest(element, "geometry", shape), **size)
+    _add(_nest(collision, "surface", "friction", "ode"), mu=friction, mu2=friction)
+    _add(SubElement(visual, "material"), ambient=colour, diffuse=colour)
