@@ -75,6 +75,7 @@ class GazeboPlant:
         rows = [(each.mass, each.damping, each.stiffness) for each in held]
         self._suspensions = np.repeat(np.reshape(rows, (-1, 3)), 3, axis=0).T
         self._removed: set[int] = set()
+        self._torque: Array = np.zeros(n)
 
         require_gazebo()
         gravity = arm.model.gravity.linear

@@ -1,6 +1,6 @@
 """An arm and its scene as an SDF world. This needs no Gazebo, so a launch file can use it too."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -96,7 +96,7 @@ def arm_model(arm: Arm, mechanics: Mechanics, step: float) -> Element:
         along = capsule.end - capsule.start
         turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0.0, 1.0]), along).matrix()
         place = pin.SE3(turn, capsule.start + along / 2)
-        size = {"radius": capsule.radius, "length": np.linalg.norm(along)}
+        size = {"radius": capsule.radius, "length": float(np.linalg.norm(along))}
         _solid(links[capsule.joint], "capsule", size, place, _ARM_FRICTION, _ARM_COLOUR)
 
     tool = _link(model, TOOL, _ball(_TOKEN_MASS))
@@ -188,7 +188,7 @@ def _joint(model: Element, name: str, kind: str, parent: str, child: str) -> Ele
 def _solid(
     link: Element,
     shape: str,
-    size: dict[str, ArrayLike],
+    size: Mapping[str, ArrayLike],
     placement: pin.SE3,
     friction: float,
     colour: ArrayLike,

@@ -81,8 +81,8 @@ class Sensors:
             ],
             [n, n, n, 3, 3],
         )
-        offset = imperfections.torque_offset
-        offset = as_vector("torque_offset", [offset] * n if np.isscalar(offset) else offset, n)
+        given = imperfections.torque_offset
+        offset = as_vector("torque_offset", np.full(n, given) if np.isscalar(given) else given, n)
         self._bias = np.concatenate([np.zeros(2 * n), offset, imperfections.sensor_bias])
         self._errors = np.empty((0, 3 * n + 6))
         self._used = 0
