@@ -24,6 +24,15 @@ _SCHEMAS = {"contact_controller": CONTROLLER, "contact_detector": DETECTOR, "sup
 _OWNERS = {parameter.name: node for node, schema in _SCHEMAS.items() for parameter in schema}
 _TEXTS = {p.name for schema in _SCHEMAS.values() for p in schema if p.kind is str}
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+_DRIVER = (
+    "robot.adds_gravity",
+    "robot.effort_includes_gravity",
+    "robot.effort_scale",
+    "robot.effort_offset",
+    "sensor.frame",
+    "sensor.inverted",
+    "sensor.tool_mass",
+)
 
 
 @dataclass(frozen=True)
@@ -55,9 +64,22 @@ class Configuration:
         """Return this configuration with other values, for the same arm."""
         return _checked(self.arm, {**self.given, **flatten(changes)})
 
-    def for_plant(self, kind: str) -> "Configuration":
-        """Return the controller's side of a simulation. The ideal plant has no Coulomb friction."""
-        return self.updated({"robot.friction.coulomb": 0.0}) if kind == "ideal" else self
+    def for_plant(self, kind: str, simulator: str = "mujoco") -> "Configuration":
+        """Return the controller's side of a simulation.
+
+        A simulated arm has none of a driver's conventions. The ideal plant has no Coulomb friction,
+        and Gazebo has no armature.
+        """
+        changes = {
+            name: self.settings.schema[name].default for name in _DRIVER if name in self.given
+        }
+        if self.settings["robot.effort_source"] == "link":
+            changes["robot.effort_source"] = "motor"
+        if kind == "ideal":
+            changes["robot.friction.coulomb"] = 0.0
+        if simulator == "gazebo":
+            changes["robot.armature"] = 0.0
+        return self.updated(changes)
 
 
 def parse_overrides(words: Iterable[str]) -> dict[str, Any]:
@@ -97,7 +119,7 @@ def start_pose(arm: Arm) -> Array:
     """Return well-conditioned joint positions for any arm. A bundled one starts at its home."""
     for bundled in BUNDLED_ARMS.values():
         own = f'<robot name="{bundled.name}"' in arm.urdf and arm.tool_frame == bundled.tool_frame
-        if own and arm.model == load_configuration(arm=bundled.name).arm.model:
+        if own and arm.described.model == load_configuration(arm=bundled.name).arm.model:
             return np.array(bundled.home)
     return working_posture(arm)
 

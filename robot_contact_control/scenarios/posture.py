@@ -1,34 +1,18 @@
 """Finds a posture in which any arm can do useful work."""
 
 import numpy as np
-import pinocchio as pin
 from scipy.optimize import minimize
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.tasks.links import joint_origins, pointing_direction
 
 _SAMPLES = 300
 _REFINED = 4
 _LIMIT_MARGIN = 0.15  # of each joint's range
-_SAME_POINT = 1e-3  # m
 _TURNING_LEVER = 0.3  # of the reach: weighs rad against m
 _EASY_LOAD = 0.6  # of the effort limit
-
-
-def joint_origins(arm: Arm, q: Array) -> Array:
-    """Return the origin of each joint, one per row, base first."""
-    data = arm.model.createData()
-    pin.forwardKinematics(arm.model, data, q)
-    return np.array([placement.translation for placement in list(data.oMi)[1:]])
-
-
-def pointing_direction(origins: Array, tool: Array) -> Array:
-    """Return the unit vector to the tool from the last joint that is not at the tool point."""
-    for offset in tool - origins[::-1]:
-        if (length := np.linalg.norm(offset)) > _SAME_POINT:
-            return offset / length
-    return np.array([0.0, 0.0, -1.0])
 
 
 def working_posture(arm: Arm) -> Array:
@@ -57,14 +41,14 @@ def working_posture(arm: Arm) -> Array:
 
 def _awkwardness(kinematics: Kinematics, q: Array) -> float:
     arm = kinematics.arm
-    reach = max(arm.reach, _SAME_POINT)
+    reach = max(arm.reach, 1e-3)
     tool, origins = kinematics.tool_pose(q)[0], joint_origins(arm, q)
     jacobian = kinematics.tool_jacobian(q) / np.where(arm.prismatic, 1.0, reach)
     jacobian[3:] *= _TURNING_LEVER * reach
     # A direction that the arm never has adds the same large cost everywhere.
     singular = [np.linalg.svd(part, compute_uv=False) for part in (jacobian[:3], jacobian)]
     stiffness = sum(float(np.sum(0.1 / (values + 0.01))) for values in singular)
-    tilt = 1.0 + pointing_direction(origins, tool)[2]
+    tilt = 1.0 + pointing_direction(kinematics, q)[2]
     clearance = (origins[2:-1, 2] - tool[2]) / reach
     load = np.abs(kinematics.gravity_torque(q)) / arm.effort_limit
     return float(

@@ -1,0 +1,150 @@
+"""Scores a run on the simulator's truth."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.contact.events import ContactEvent
+from robot_contact_control.scenarios.stage import Intentions, Span
+from robot_contact_control.scenarios.witness import Testimony
+from robot_contact_control.tasks.recovery import Report, State
+
+# Each metric's unit. One that does not apply to a run is left out.
+METRICS = {
+    "duration": "s",
+    "peak_force": "N",
+    "force_mean": "N",
+    "force_rms_error": "N",
+    "contact_lost": "s",
+    "unexpected_contacts": "",
+    "false_alarms": "",
+    "detection_latency": "s",
+    "retries": "",
+    "back_off": "m",
+    "goal_error": "m",
+    "hand_travel": "m",
+    "final_speed": "m/s",
+}
+_BOUNCE_TIME = 0.05  # s without force, after which a touch is a new one
+_FINAL_TIME = 0.2  # s
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """Bounds that a metric must keep to."""
+
+    metric: str
+    least: float = -math.inf
+    most: float = math.inf
+
+    def failure(self, metrics: dict[str, float]) -> str | None:
+        """Return what is wrong, if anything."""
+        if (value := metrics.get(self.metric)) is None:
+            return f"nothing happened that {self.metric} could be measured on"
+        if self.least <= value <= self.most:
+            return None
+        bound = f"under {self.least:g}" if value < self.least else f"over {self.most:g}"
+        return f"{self.metric} is {value:.3g}, {bound} {METRICS[self.metric]}".rstrip()
+
+
+def score(
+    truth: Testimony,
+    intentions: Intentions,
+    events: Sequence[ContactEvent],
+    reports: Sequence[Report],
+) -> dict[str, float]:
+    """Return the metrics that apply, in the order of `METRICS`."""
+    if not len(truth.time):
+        return {}
+    end = float(truth.time[-1])
+    metrics = {
+        "duration": end,
+        "peak_force": float(truth.peak_force.max()),
+        "retries": sum(report.state is State.PLANNING for report in reports),
+        "final_speed": float(np.linalg.norm(_travel(truth, end - _FINAL_TIME, end))) / _FINAL_TIME,
+        **_force_metrics(truth, intentions.forces),
+        **_detection_metrics(truth, [event for event in events if event.kind == "start"]),
+    }
+    if back_offs := _back_offs(truth, events, reports):
+        metrics["back_off"] = min(back_offs)
+    if intentions.goals:
+        goal = intentions.goals[-1]
+        metrics["goal_error"] = float(np.linalg.norm(_position(truth, goal.end) - goal.vector))
+    if pushes := [push for push in intentions.pushes if push.vector.any()]:
+        metrics["hand_travel"] = min(
+            float(_travel(truth, push.start, push.end) @ _unit(push.vector)) for push in pushes
+        )
+    return {name: metrics[name] for name in METRICS if name in metrics}
+
+
+def _unit(vector: Array) -> Array:
+    return vector / np.linalg.norm(vector)
+
+
+def _position(truth: Testimony, time: float) -> Array:
+    return truth.tool_position[min(int(np.searchsorted(truth.time, time)), len(truth.time) - 1)]
+
+
+def _travel(truth: Testimony, start: float, end: float) -> Array:
+    return _position(truth, end) - _position(truth, start)
+
+
+def _force_metrics(truth: Testimony, spans: Sequence[Span]) -> dict[str, float]:
+    forces, errors = [np.empty(0)], [np.empty(0)]
+    for span in spans:
+        during = (truth.time >= span.start) & (truth.time <= span.end)
+        forces.append(-truth.force[during] @ _unit(span.vector))
+        errors.append(forces[-1] - np.linalg.norm(span.vector))
+    force, error = np.concatenate(forces), np.concatenate(errors)
+    if not len(force):
+        return {}
+    return {
+        "force_mean": float(force.mean()),
+        "force_rms_error": float(np.sqrt(np.mean(error**2))),
+        "contact_lost": float(np.sum(force <= 0.0) * truth.period),
+    }
+
+
+def _touches(truth: Testimony) -> list[tuple[float, float]]:
+    """Return the start and the end of each touch of any body or the hand, bounces included."""
+    touches: list[tuple[float, float]] = []
+    for column in truth.touching.T:
+        times = truth.time[column]
+        for run in np.split(times, np.flatnonzero(np.diff(times) > _BOUNCE_TIME) + 1):
+            touches += [(float(run[0]) - truth.period, float(run[-1]))] if len(run) else []
+    return touches
+
+
+def _detection_metrics(truth: Testimony, starts: Sequence[ContactEvent]) -> dict[str, float]:
+    """Each touch explains one event, the first that falls in it."""
+    touches, latencies, false_alarms = _touches(truth), [], 0
+    for event in starts:
+        causes = [touch for touch in touches if touch[0] <= event.time <= touch[1] + _BOUNCE_TIME]
+        if causes:
+            touches.remove(max(causes))
+            latencies += [] if event.expected else [event.time - max(causes)[0]]
+        else:
+            false_alarms += not event.expected
+    metrics = {"unexpected_contacts": len(latencies), "false_alarms": false_alarms}
+    return {**metrics, "detection_latency": max(latencies)} if latencies else {**metrics}
+
+
+def _back_offs(
+    truth: Testimony, events: Sequence[ContactEvent], reports: Sequence[Report]
+) -> list[float]:
+    """Return how far the tool went along the true force, from each hit to its plan request."""
+    hits = [event.time for event in events if event.kind == "start" and not event.expected]
+    distances = []
+    for before, report in pairwise(reports):
+        earlier = [time for time in hits if time <= before.time]
+        if report.state is State.PLANNING and earlier:
+            near = np.abs(truth.time - earlier[-1]) < _BOUNCE_TIME
+            forces = truth.force[near] - truth.force[near][0]
+            force = forces[np.argmax(np.linalg.norm(forces, axis=1))]
+            if force.any():
+                distances.append(float(_travel(truth, earlier[-1], report.time) @ _unit(force)))
+    return distances

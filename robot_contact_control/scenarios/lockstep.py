@@ -1,0 +1,180 @@
+"""Runs a trial in one process: the cycle, the supervisor's logic and the planner, in step."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.contact.events import ContactEvent, EventTracker
+from robot_contact_control.errors import ContactControlError, RunError
+from robot_contact_control.kernels.codes import Mode
+from robot_contact_control.plants.interface import SimulatedPlant
+from robot_contact_control.realtime.local import LocalCycle
+from robot_contact_control.realtime.ring import RingReader
+from robot_contact_control.scenarios.simulators import make_plant
+from robot_contact_control.scenarios.trial import Result, Trial
+from robot_contact_control.scenarios.witness import Witness
+from robot_contact_control.tasks.detour import DetourPlanner
+from robot_contact_control.tasks.motion import REFUSAL, ArmState, Pose, Trajectory
+from robot_contact_control.tasks.recovery import Recovery, Report
+
+if TYPE_CHECKING:
+    from robot_contact_control.recording.recorder import Recorder
+
+TICK = 0.01  # s between looks at the arm, as under the nodes
+
+
+class Lockstep:
+    """Stands in for the nodes and their topics: it is recovery's `Effects` and the `Operator`."""
+
+    def __init__(
+        self, trial: Trial, plant: SimulatedPlant, recorder: "Recorder | None" = None
+    ) -> None:
+        settings = trial.configuration.settings
+        self.trial, self.plant = trial, plant
+        self.cycle = LocalCycle(settings)
+        self.recovery = Recovery(settings, trial.configuration.recovery, self)
+        self.planner = DetourPlanner(settings.arm)
+        self.witness = Witness(plant, trial.scene)
+        self.stage = trial.stage(self)
+        self.events: list[ContactEvent] = []
+        self.reports: list[Report] = []
+        self._recorder = recorder
+        self._ring, self._tracker = RingReader(self.cycle.block), EventTracker(settings)
+        self._joints = len(settings.arm.joint_names)
+        self._request: Pose | None = None
+        self.cycle.commander.activate()
+        self.tick()
+
+    def tick(self) -> None:
+        """Run the cycles of one tick, and then everything above the cycle once."""
+        plant, step, output = self.plant, self.cycle.host.step, self.cycle.block.output
+        torque, position = output.torque[: self._joints], output.position[: self._joints]
+        stop = np.frombuffer(output.data, output.dtype)["stop"]  # type: ignore[attr-defined]
+        for _ in range(max(1, round(TICK / plant.period))):
+            now = plant.read()
+            step(now.time, now.q, now.v, now.torque, now.wrench)
+            if stop[0]:
+                plant.stop()
+            else:
+                plant.write(torque, position)
+            self.witness.look()
+        records = self._ring.read()
+        if self._recorder:
+            self._recorder.add_records(records)
+        self._take(self._tracker.feed(records))
+        self.stage.arm = ArmState.from_record(records[-1], self._joints)
+        self.recovery.update(self.stage.arm)
+        self._answer_request()
+
+    def run(self, watch: Callable[[ArmState], None] | None = None) -> Result:
+        """Run the trial's steps, and score them. `watch` is shown the arm at every tick."""
+        failure = None
+        try:
+            for _ in self.trial.script(self.stage):
+                self.tick()
+                if watch:
+                    watch(self.stage.arm)
+        except RunError as error:
+            failure = str(error)
+            self.note(failure)
+        self._take(self._tracker.finish())
+        truth = self.witness.testimony()
+        if self._recorder:
+            self._recorder.add_signal("true_force", truth.time, truth.force)
+        return self.trial.judge(failure, truth, self.stage.intentions, self.events, self.reports)
+
+    def stop(self) -> None:
+        """Latch the safe hold."""
+        self.cycle.commander.stop()
+
+    def resume(self) -> None:
+        """Leave the reflex."""
+        self.cycle.commander.reset()
+
+    def set_mode(self, mode: Mode) -> None:
+        """Change the control law."""
+        change = {"mode": mode.name.lower()}
+        self.cycle.apply(self.cycle.commander.settings.updated(change, active=True))
+        if self._recorder:
+            self._recorder.add_parameters(self.stage.arm.time, change)
+
+    def follow(self, trajectory: Trajectory) -> None:
+        """Start a trajectory."""
+        self.cycle.commander.follow_trajectory(
+            self.stage.arm.q, trajectory.times, trajectory.positions, trajectory.velocities
+        )
+
+    def request_plan(self, goal: Pose) -> float:
+        """Ask the planner, which answers before the next cycle."""
+        self._request = goal
+        return self.stage.arm.time
+
+    def announce(self, report: Report) -> None:
+        """Keep a change of the supervisor's state."""
+        self.stage.report = report
+        self.reports.append(report)
+        self.note(f"{report.state.value}: {report.reason}")
+
+    def set_force(self, force: Array) -> None:
+        """Set the force that the tool applies."""
+        self.cycle.commander.set_target(wrench=[*force, 0.0, 0.0, 0.0])
+
+    def send(self, trajectory: Trajectory) -> None:
+        """Hand a trajectory to the supervisor."""
+        self.recovery.on_trajectory(trajectory)
+
+    def push(self, force: Array) -> None:
+        """Have the simulated hand push."""
+        self.witness.push(force)
+
+    def note(self, text: str) -> None:
+        """Add a line to the recording."""
+        if self._recorder:
+            self._recorder.add_note(self.stage.arm.time, text)
+
+    def _take(self, events: list[ContactEvent]) -> None:
+        for event in events:
+            self.events.append(event)
+            self.recovery.on_event(event)
+            if self._recorder:
+                self._recorder.add_event(event)
+
+    def _answer_request(self) -> None:
+        self.planner.observe(self.stage.arm.q)
+        goal, self._request = self._request, None
+        if goal is not None:
+            try:
+                plan = self.planner.plan(self.stage.arm.q, goal)
+            except ContactControlError as error:
+                self.note(f"planner: {error}")
+                plan = REFUSAL
+            self.recovery.on_trajectory(plan)
+
+
+def plant_for(trial: Trial, **options: Any) -> SimulatedPlant:
+    """Return the trial's plant. Refuse a scene that the arm starts inside of."""
+    plant = make_plant(
+        trial.configuration.settings,
+        trial.placement.q,
+        simulator=trial.simulator,
+        kind=trial.plant,
+        seed=trial.seed,
+        scene=trial.scene,
+        sensor=trial.scenario.sensor,
+        **options,
+    )
+    try:
+        trial.check_clear(list(plant.truth().body_forces))
+    except ContactControlError:
+        plant.close()
+        raise
+    return plant
+
+
+def run_trial(trial: Trial) -> Result:
+    """Run a trial from start to end, and record nothing."""
+    with closing(plant_for(trial)) as plant:
+        return Lockstep(trial, plant).run()

@@ -1,0 +1,55 @@
+"""The scenario's frame, which lets one scenario fit any arm on any mounting."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.plants.scene import Body
+from robot_contact_control.tasks.links import joint_origins, movable_projection, pointing_direction
+from robot_contact_control.tasks.motion import Pose
+
+_AXES = np.vstack([np.eye(3), -np.eye(3)])
+_MOVABLE = 0.99  # of a unit velocity that the joints can give the tool
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """A frame at the tool's start. Its axes are the base's, in another order if need be.
+
+    The tool points along -z, as nearly as a base axis allows. y is a direction in which it can
+    move, across the arm if there is a choice.
+    """
+
+    kinematics: Kinematics
+    q: Array
+    start: Pose
+    axes: Array  # as columns, in the base frame
+
+    @classmethod
+    def at(cls, kinematics: Kinematics, q: Array) -> "Placement":
+        """Return the frame for an arm that starts at `q`."""
+        start = Pose(*kinematics.tool_pose(q))
+        movable = np.linalg.norm(_AXES @ movable_projection(kinematics, q), axis=1) > _MOVABLE
+        z = -_AXES[np.argmax(_AXES @ pointing_direction(kinematics, q) + 3 * movable)]
+        outward = start.position - joint_origins(kinematics.arm, q)[0]
+        sideways = [axis for axis in range(6) if not _AXES[axis] @ z]
+        y = _AXES[max(sideways, key=lambda i: (movable[i], np.cross(_AXES[i], z) @ outward))]
+        return cls(kinematics, q, start, np.column_stack([np.cross(y, z), y, z]))
+
+    def point(self, offset: ArrayLike) -> Array:
+        """Return a point of this frame in the base frame."""
+        return self.start.position + self.vector(offset)
+
+    def vector(self, components: ArrayLike) -> Array:
+        """Return a vector of this frame on base axes."""
+        return self.axes @ np.asarray(components, dtype=float)
+
+    def body(self, body: Body) -> Body:
+        """Return a body of this frame in the base frame."""
+        rotation = self.axes @ pin.Quaternion(np.array(body.orientation)).matrix()
+        position, orientation = self.point(body.position), pin.Quaternion(rotation).coeffs()
+        return replace(body, position=position.tolist(), orientation=orientation.tolist())

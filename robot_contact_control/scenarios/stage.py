@@ -1,0 +1,121 @@
+"""What a scenario's steps can see and do. The simulator's truth is no part of it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.errors import RunError
+from robot_contact_control.kernels.codes import Mode, Phase
+from robot_contact_control.scenarios.placement import Placement
+from robot_contact_control.tasks.motion import ArmState, Trajectory
+from robot_contact_control.tasks.recovery import Report, State
+
+ANSWER_TIME = 5.0  # s for the controller or the supervisor to take a command
+Script = Iterator[None]  # yields whenever it waits for the next state of the arm
+
+
+class Operator(Protocol):
+    """The user's side of the controller and the supervisor, in lockstep or over ROS."""
+
+    def set_mode(self, mode: Mode) -> None:
+        """Change the control law."""
+
+    def set_force(self, force: Array) -> None:
+        """Set the force that the tool applies."""
+
+    def send(self, trajectory: Trajectory) -> None:
+        """Hand a trajectory to the supervisor."""
+
+    def push(self, force: Array) -> None:
+        """Have a simulated hand apply this force to the tool."""
+
+    def note(self, text: str) -> None:
+        """Say what the scenario does next."""
+
+
+@dataclass
+class Span:
+    """A time in which something was meant to hold, and the vector that says what."""
+
+    start: float
+    end: float
+    vector: Array
+
+
+@dataclass
+class Intentions:
+    """What the steps were trying to do, for the judge."""
+
+    forces: list[Span] = field(default_factory=list)  # applied by the tool
+    pushes: list[Span] = field(default_factory=list)  # applied by the hand
+    goals: list[Span] = field(default_factory=list)  # positions of the tool
+
+
+class Stage:
+    """The runner keeps `arm` and `report` fresh. Times are the plant's."""
+
+    def __init__(
+        self, placement: Placement, operator: Operator, moving: Mode, pressing: Mode
+    ) -> None:
+        self.placement, self.operator = placement, operator
+        self.moving_mode, self.pressing_mode = moving, pressing
+        self.intentions = Intentions()
+        self.report = Report()
+        self.arm: ArmState
+
+    def wait(self, duration: float) -> Script:
+        """Let time pass."""
+        end = self.arm.time + duration
+        while self.arm.time < end:
+            yield from self._tick()
+
+    def until(self, condition: Callable[[], bool], timeout: float, failure: str) -> Script:
+        """Wait for something that cannot happen once the supervisor holds."""
+        end = self.arm.time + timeout
+        while not condition():
+            if self.report.state is State.HOLDING:
+                raise RunError(f"the arm holds: {self.report.reason}")
+            if self.arm.time > end:
+                raise RunError(failure)
+            yield from self._tick()
+
+    def prepare(self, mode: Mode, force: Array | None = None) -> Script:
+        """Set the law and the target force, which by default is none."""
+        yield from self.until(lambda: not self.arm.latched, ANSWER_TIME, "the arm is in a reflex")
+        if force is None and self.arm.target_force.any():
+            self.operator.set_force(np.zeros(3))
+        if self.arm.mode != mode:
+            self.operator.set_mode(mode)
+            yield from self.until(lambda: self.arm.mode == mode, ANSWER_TIME, "the law stayed")
+        if force is not None:
+            self.operator.set_force(force)
+
+    def travel(self, trajectory: Trajectory, span: Span | None = None) -> Script:
+        """Follow a trajectory to its goal, through any recovery. `span` ends with any reflex."""
+        before = self.report
+        self.operator.send(trajectory)
+        yield from self.until(
+            lambda: self.report != before, ANSWER_TIME, "the supervisor refused the trajectory"
+        )
+        while self.report.arrivals == before.arrivals:
+            if self.arm.latched or self.report.state is not State.MOVING:
+                span = None
+            if span is not None:
+                span.end = self.arm.time
+            if self.report.state in (State.HOLDING, State.IDLE):
+                raise RunError(f"the arm holds: {self.report.reason}")
+            yield from self._tick()
+
+    def _tick(self) -> Script:
+        yield
+        # Under the nodes, the supervisor's own stop may show before its reason arrives.
+        patience = self.arm.time + 1.0
+        while self.arm.phase == Phase.FAULT:
+            if self.report.state is State.HOLDING:
+                raise RunError(f"the arm holds: {self.report.reason}")
+            if self.arm.time > patience:
+                raise RunError(f"the controller has a fault: {self.arm.fault.name.lower()}")
+            yield

@@ -1,0 +1,198 @@
+"""The steps that scenarios are made of. Vectors are in the scenario's frame."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.kernels.codes import Mode
+from robot_contact_control.parameters.parameter import Parameter as P
+from robot_contact_control.scenarios.placement import Placement
+from robot_contact_control.scenarios.stage import Script, Span, Stage
+from robot_contact_control.tasks.motion import Pose, Trajectory
+from robot_contact_control.tasks.paths import polyline, trace
+
+SETTLING_TIME = 1.5  # s of pressing or wiping before the force is scored
+SEARCH_TIME = 10.0  # s to find a surface
+_PROBING_DEPTH = 0.02  # m that the tool must be able to move towards a surface
+_TOUCH_TIME = 0.3  # s between the touch and the start of a wipe
+_HAND_RAMP = 0.2  # s
+_REST_TIME = 0.2  # s after a move
+
+_FORCE = P("force", 10.0, "Force on the surface, along -z.", "N", 0.5, 2000)
+
+
+def _duration(default: float) -> P:
+    return P("duration", default, "How long it lasts.", "s", 0, 120)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing that a scenario does. `FIELDS` describes the entries that it takes."""
+
+    FIELDS: ClassVar[tuple[P, ...]] = ()
+
+    def rehearse(self, placement: Placement, q: Array) -> Array:
+        """Return about where an arm that is at `q` ends up, or raise if it cannot do this."""
+        return q
+
+    def run(self, stage: Stage) -> Script:
+        """Do it. A failure raises RunError."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Wait(Step):
+    """Change nothing for a while."""
+
+    FIELDS = (_duration(1.0),)
+    duration: float
+
+    def run(self, stage: Stage) -> Script:
+        """Let the time pass."""
+        yield from stage.wait(self.duration)
+
+
+@dataclass(frozen=True)
+class Move(Step):
+    """Stop any pressing, and go to a point in a straight line."""
+
+    FIELDS = (
+        P("to", (0.0, 0.0, 0.0), "Where the tool goes.", "m", -10, 10, 3),
+        P("speed", 0.1, "Its speed.", "m/s", 0.005, 2),
+    )
+    to: tuple[float, ...]
+    speed: float
+
+    def rehearse(self, placement: Placement, q: Array) -> Array:
+        """Trace the line."""
+        return self._line(placement, q).positions[-1]
+
+    def run(self, stage: Stage) -> Script:
+        """Send the line, and wait until the supervisor has reached its end by whatever way."""
+        stage.operator.note(f"moving to {list(self.to)} at {self.speed:g} m/s")
+        yield from stage.prepare(stage.moving_mode)
+        start = stage.arm.time
+        yield from stage.travel(self._line(stage.placement, stage.arm.trajectory_start))
+        yield from stage.wait(_REST_TIME)
+        stage.intentions.goals.append(Span(start, stage.arm.time, stage.placement.point(self.to)))
+
+    def _line(self, placement: Placement, q: Array) -> Trajectory:
+        goal = Pose(placement.point(self.to), placement.start.rotation)
+        return polyline(placement.kinematics, q, [], goal, self.speed)
+
+
+@dataclass(frozen=True)
+class _Pressing(Step):
+    force: float
+
+    def rehearse(self, placement: Placement, q: Array) -> Array:
+        position, rotation = placement.kinematics.tool_pose(q)
+        below = Pose(position + placement.vector([0, 0, -_PROBING_DEPTH]), rotation)
+        polyline(placement.kinematics, q, [], below, 1.0)
+        return q
+
+    def _touch(self, stage: Stage) -> Script:
+        stage.operator.note(f"seeking the surface, to press with {self.force:g} N")
+        if stage.pressing_mode not in (Mode.HYBRID, Mode.ADMITTANCE, Mode.IMPEDANCE):
+            raise ContactControlError(
+                f"mode {stage.pressing_mode.name.lower()} cannot apply a target force; "
+                "use hybrid, admittance or impedance"
+            )
+        yield from stage.prepare(stage.pressing_mode, self._vector(stage))
+        failure = f"no surface was felt within {SEARCH_TIME:g} s"
+        yield from stage.until(lambda: self._is_pressing(stage), SEARCH_TIME, failure)
+
+    def _is_pressing(self, stage: Stage) -> bool:
+        felt = stage.arm.external_force @ stage.placement.axes[:, 2]
+        return stage.arm.in_contact or bool(felt > 0.8 * self.force)
+
+    def _vector(self, stage: Stage) -> Array:
+        return stage.placement.vector([0.0, 0.0, -self.force])
+
+    def _score(self, stage: Stage) -> Span:
+        span = Span(stage.arm.time + SETTLING_TIME, stage.arm.time, self._vector(stage))
+        stage.intentions.forces.append(span)
+        return span
+
+
+@dataclass(frozen=True)
+class Press(_Pressing):
+    """Find the surface below the tool, and press on it."""
+
+    FIELDS = (_FORCE, _duration(2.5))
+    duration: float
+
+    def run(self, stage: Stage) -> Script:
+        """Touch, and keep the force up for the duration."""
+        yield from self._touch(stage)
+        span = self._score(stage)
+        yield from stage.wait(self.duration)
+        span.end = stage.arm.time
+
+
+@dataclass(frozen=True)
+class Wipe(_Pressing):
+    """Find the surface below the tool, and slide in a circle whose centre lies along -x."""
+
+    FIELDS = (
+        _FORCE,
+        P("radius", 0.05, "Of the circle.", "m", 0.005, 1),
+        P("speed", 0.05, "Along it.", "m/s", 0.005, 2),
+        P("turns", 1.0, "How many times round.", "", 0.05, 10),
+    )
+    radius: float
+    speed: float
+    turns: float
+
+    def rehearse(self, placement: Placement, q: Array) -> Array:
+        """Trace the circle."""
+        return self._circle(placement, super().rehearse(placement, q)).positions[-1]
+
+    def run(self, stage: Stage) -> Script:
+        """Touch, and send the circle."""
+        start = stage.arm.trajectory_start
+        yield from self._touch(stage)
+        yield from stage.wait(_TOUCH_TIME)
+        stage.operator.note(f"wiping a circle of {self.radius:g} m radius at {self.speed:g} m/s")
+        if stage.pressing_mode != Mode.ADMITTANCE:  # whose reference includes what it gave way by
+            start = stage.arm.trajectory_start
+        circle = self._circle(stage.placement, stage.arm.within_reach(start))
+        yield from stage.travel(circle, self._score(stage))
+
+    def _circle(self, placement: Placement, q: Array) -> Trajectory:
+        position, rotation = placement.kinematics.tool_pose(q)
+
+        def circle(share: float) -> Pose:
+            angle = 2 * np.pi * self.turns * share
+            offset = self.radius * placement.vector([np.cos(angle) - 1, np.sin(angle), 0])
+            return Pose(position + offset, rotation)
+
+        length = 2 * np.pi * self.radius * self.turns
+        return trace(placement.kinematics, q, circle, length, self.speed)
+
+
+@dataclass(frozen=True)
+class Push(Step):
+    """A simulated hand pushes the tool. The controller is not told."""
+
+    FIELDS = (P("force", (0.0, 15.0, 0.0), "Of the hand.", "N", -2000, 2000, 3), _duration(1.0))
+    force: tuple[float, ...]
+    duration: float
+
+    def run(self, stage: Stage) -> Script:
+        """Raise the force, keep it, and lower it."""
+        stage.operator.note(f"a hand pushes with {list(self.force)} N")
+        force, start = stage.placement.vector(self.force), stage.arm.time
+        while (left := start + self.duration - stage.arm.time) > 0:
+            stage.operator.push(force * min(1.0, min(left, self.duration - left) / _HAND_RAMP))
+            yield from stage.wait(1e-6)
+        stage.operator.push(np.zeros(3))
+        stage.intentions.pushes.append(Span(start, stage.arm.time, force))
+
+
+STEPS: dict[str, type[Step]] = {
+    kind.__name__.lower(): kind for kind in (Move, Press, Wipe, Push, Wait)
+}

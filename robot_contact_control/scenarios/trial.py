@@ -1,0 +1,121 @@
+"""A scenario made ready for one arm and one plant, and what came of running it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from robot_contact_control.contact.events import ContactEvent
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.kernels.codes import Mode
+from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.plants.imperfections import draw
+from robot_contact_control.plants.scene import Scene
+from robot_contact_control.scenarios.arms import Configuration, load_configuration, start_pose
+from robot_contact_control.scenarios.judge import score
+from robot_contact_control.scenarios.placement import Placement
+from robot_contact_control.scenarios.scenario import Scenario, located
+from robot_contact_control.scenarios.stage import Intentions, Operator, Script, Stage
+from robot_contact_control.scenarios.witness import Testimony
+from robot_contact_control.tasks.recovery import Report
+
+_ZEROING_TIME = 0.3  # s at rest before the first step
+
+
+@dataclass(frozen=True)
+class Result:
+    """`failures` is empty if every step was done and every criterion met."""
+
+    failures: list[str]
+    metrics: dict[str, float]
+    events: Sequence[ContactEvent]
+    reports: Sequence[Report]
+    truth: Testimony
+
+    @property
+    def success(self) -> bool:
+        """Whether nothing failed."""
+        return not self.failures
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Everything is checked, and `scene` is in the base frame."""
+
+    scenario: Scenario
+    configuration: Configuration
+    placement: Placement
+    scene: Scene
+    pressing_mode: Mode
+    simulator: str
+    plant: str
+    seed: int
+
+    @classmethod
+    def prepare(
+        cls,
+        scenario: Scenario,
+        *,
+        config: str | Path | None = None,
+        arm: str | None = None,
+        simulator: str = "mujoco",
+        plant: str = "realistic",
+        seed: int = 0,
+    ) -> "Trial":
+        """Fit a scenario to the arm of a parameter file, or to a bundled one, or raise."""
+        draw(plant, seed, 1)
+        configuration = load_configuration(config, arm, scenario.parameters)
+        configuration = configuration.for_plant(plant, simulator)
+        placement = Placement.at(Kinematics(configuration.arm), start_pose(configuration.arm))
+        q = placement.q
+        for number, step in enumerate(scenario.steps, 1):
+            name = type(step).__name__.lower()
+            with located(f"this arm cannot do step {number} ({name}) of {scenario.name}"):
+                q = step.rehearse(placement, q)
+
+        settings = configuration.settings
+        pressing = "hybrid" if settings["robot.command_interface"] == "effort" else "admittance"
+        if "mode" in scenario.parameters:
+            pressing = settings["mode"]
+        force_axes = [*(placement.axes[:, 2] != 0), False, False, False]
+        fitted = {"hybrid.frame": "", "hybrid.force_axes": force_axes}
+        configuration = configuration.updated({**fitted, **scenario.parameters})
+        scene = Scene([placement.body(body) for body in scenario.scene.bodies])
+        mode = Mode[pressing.upper()]
+        return cls(scenario, configuration, placement, scene, mode, simulator, plant, seed)
+
+    def stage(self, operator: Operator) -> Stage:
+        """Return the stage for one run. Hybrid control cannot move freely: impedance stands in."""
+        mode = Mode[self.configuration.settings["mode"].upper()]
+        moving = Mode.IMPEDANCE if mode == Mode.HYBRID else mode
+        return Stage(self.placement, operator, moving, self.pressing_mode)
+
+    def script(self, stage: Stage) -> Script:
+        """Run the steps. A failure raises an error that names the step."""
+        yield from stage.wait(_ZEROING_TIME)
+        for number, step in enumerate(self.scenario.steps, 1):
+            with located(f"step {number} ({type(step).__name__.lower()})"):
+                yield from step.run(stage)
+
+    def judge(
+        self,
+        failure: str | None,
+        truth: Testimony,
+        intentions: Intentions,
+        events: Sequence[ContactEvent],
+        reports: Sequence[Report],
+    ) -> Result:
+        """Score a run. The criteria count only if it got to its end, with no `failure`."""
+        metrics = score(truth, intentions, events, reports)
+        failures = [failure] if failure else [c.failure(metrics) for c in self.scenario.criteria]
+        return Result([text for text in failures if text], metrics, events, reports, truth)
+
+    def check_clear(self, touching: Sequence[str]) -> None:
+        """Refuse a start at which the arm is already touching these bodies."""
+        if touching:
+            start = np.round(self.placement.start.position, 3).tolist()
+            raise ContactControlError(
+                f"with its tool at {start}, this arm starts inside {' and '.join(touching)} of "
+                f"scenario {self.scenario.name}; move or shrink it in a copy of the file"
+            )

@@ -1,0 +1,90 @@
+"""The values that tasks pass around: poses, joint trajectories and the arm's state."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.codes import Fault, Mode, Phase
+from robot_contact_control.realtime.trajectories import MAX_START_DISTANCE
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """The tool's position and rotation matrix, in the base frame."""
+
+    position: Array
+    rotation: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """Joint positions over time, one row per point."""
+
+    times: Array
+    positions: Array
+    velocities: Array | None = None
+    stamp: float | None = None  # when it was made, on the clock of the plan requests
+
+
+REFUSAL = Trajectory(np.empty(0), np.empty((0, 0)))  # a planner's answer when it finds no way
+
+
+@dataclass(frozen=True, eq=False)
+class ArmState:
+    """What a task may know of the arm: the part of one cycle's record that it needs."""
+
+    time: float
+    q: Array
+    v: Array
+    reference: Array  # the joint positions that the law is heading for
+    tool_position: Array
+    reference_position: Array
+    external_force: Array
+    target_force: Array
+    mode: Mode
+    phase: Phase
+    fault: Fault
+    command_serial: int
+    enabled: bool
+    moving: bool
+    in_contact: bool
+    zeroing: bool
+
+    @classmethod
+    def from_record(cls, record: Any, joints: int) -> "ArmState":
+        """Copy a `Record` of an arm with this many joints."""
+        return cls(
+            time=float(record["time"]),
+            q=np.array(record["q"][:joints]),
+            v=np.array(record["v"][:joints]),
+            reference=np.array(record["position"][:joints]),
+            tool_position=np.array(record["tool_position"]),
+            reference_position=np.array(record["reference_position"]),
+            external_force=np.array(record["external_wrench"][:3]),
+            target_force=np.array(record["target_wrench"][:3]),
+            mode=Mode(record["mode"]),
+            phase=Phase(record["phase"]),
+            fault=Fault(record["fault"]),
+            command_serial=int(record["command_serial"]),
+            enabled=bool(record["enabled"]),
+            moving=bool(record["moving"]),
+            in_contact=bool(record["in_contact"]),
+            zeroing=bool(record["zeroing"]),
+        )
+
+    @property
+    def latched(self) -> bool:
+        """Whether the safe hold is on."""
+        return self.phase in (Phase.REFLEX, Phase.FAULT)
+
+    @property
+    def trajectory_start(self) -> Array:
+        """Where a trajectory continues smoothly: at the reference, as near as is allowed."""
+        return self.within_reach(self.reference)
+
+    def within_reach(self, start: Array) -> Array:
+        """Return the joint positions nearest to `start` at which a trajectory may begin."""
+        most = 0.8 * MAX_START_DISTANCE
+        return self.q + np.clip(start - self.q, -most, most)

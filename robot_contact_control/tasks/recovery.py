@@ -1,0 +1,302 @@
+"""Recovery from a contact that nobody announced.
+
+    idle ⇄ moving → stopping → resetting → backing off → planning → moving
+    any → holding → (someone else's reset) → idle
+
+The cycle's reflex has already stopped the arm and dropped its target when this starts. Whatever
+goes wrong from there ends in `holding`: the safe hold, with a reason. No fault is ever reset here.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from typing import Protocol
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.contact.events import ContactEvent
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.kernels.codes import Mode, Phase
+from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.tasks.backoff import BackOff
+from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
+from robot_contact_control.tasks.plans import TrajectoryChecker
+
+STOP_TIME = 0.1  # s in the safe hold before the arm may move again
+ANSWER_TIME = 2.0  # s for the detector, the controller or the arm to do their part
+_RESTING_SPEED = 0.05  # rad/s
+_EVENT_AGE = 0.2  # s by which an event may come before the reflex that it explains
+_PRESSING_FORCE = 0.5  # N
+
+
+class State(Enum):
+    """What the supervisor is doing."""
+
+    IDLE = "idle"
+    MOVING = "moving"
+    STOPPING = "stopping"
+    RESETTING = "resetting"
+    BACKING_OFF = "backing_off"
+    PLANNING = "planning"
+    HOLDING = "holding"
+
+
+@dataclass(frozen=True)
+class Report:
+    """A state, and why it was entered."""
+
+    time: float = 0.0
+    state: State = State.IDLE
+    reason: str = "no goal"
+    retries: int = 0  # plans asked for, for the present or the last goal
+    arrivals: int = 0  # goals reached so far
+
+
+class Effects(Protocol):
+    """What recovery can do. No call waits: the results show in the arm's later states."""
+
+    def stop(self) -> None:
+        """Latch the safe hold."""
+
+    def resume(self) -> None:
+        """Leave the reflex."""
+
+    def set_mode(self, mode: Mode) -> None:
+        """Change the control law."""
+
+    def follow(self, trajectory: Trajectory) -> None:
+        """Start a trajectory."""
+
+    def request_plan(self, goal: Pose) -> float:
+        """Ask for a plan, and return the request's stamp."""
+
+    def announce(self, report: Report) -> None:
+        """Make a change of state known."""
+
+
+@dataclass
+class _Job:
+    """A goal, and what has happened on the way to it."""
+
+    goal: Pose
+    reflexes: int = 0
+    retries: int = 0
+    surface_normal: Array | None = None  # of what the tool was pressing at the last reflex
+    restore: Mode | None = None  # the user's law, while recovery needs another
+
+
+class Recovery:
+    """Call `update` every few milliseconds, and the `on_` methods as messages come."""
+
+    def __init__(self, arm_settings: Settings, settings: Settings, effects: Effects) -> None:
+        self.settings = settings
+        self.report = Report()
+        self._effects = effects
+        self._kinematics = Kinematics(arm_settings.arm)
+        self._checker = TrajectoryChecker(arm_settings)
+        self._job: _Job | None = None
+        self._event: ContactEvent | None = None
+        self._back_off: BackOff
+        self._arm: ArmState
+        self._running: ArmState | None = None  # the last state outside the safe hold
+        self._due, self._serial = 0.0, 0  # of the motion that was sent last
+        self._requested = -1.0  # the stamp of the last plan request
+        self._was_latched = False
+        self._seen = False
+        self._handlers: dict[State, Callable[[_Job], None]] = {
+            State.MOVING: self._moving,
+            State.STOPPING: self._stopping,
+            State.RESETTING: self._resetting,
+            State.BACKING_OFF: self._backing_off,
+            State.PLANNING: self._planning,
+        }
+
+    def update(self, arm: ArmState) -> None:
+        """Advance on the arm's newest state."""
+        rewound = self._seen and arm.time < self._arm.time
+        self._arm, self._seen, state = arm, True, self.report.state
+        if not arm.enabled or rewound:
+            self._requested = -1.0
+            if state is not State.IDLE:
+                self._finish(State.IDLE, "the clock was reset" if rewound else "not active")
+        elif state is State.HOLDING:
+            if self._was_latched and not arm.latched:
+                self._enter(State.IDLE, "reset")
+            self._was_latched = arm.latched
+        elif arm.phase == Phase.FAULT:
+            self._hold(f"the controller has a fault: {arm.fault.name.lower()}")
+        elif arm.phase == Phase.REFLEX and state not in (State.STOPPING, State.RESETTING):
+            self._on_reflex()
+        elif self._job is not None:
+            self._handlers[state](self._job)
+        if not arm.latched:
+            self._running = arm
+
+    def on_event(self, event: ContactEvent) -> None:
+        """Take a contact event."""
+        if event.kind == "start" and not event.expected:
+            self._event = event
+
+    def on_target(self, goal: Pose) -> None:
+        """Take note of a pose target that the controller has been sent too."""
+        if not self._seen or not self._arm.enabled or self.report.state is State.HOLDING:
+            return
+        if self._job is not None and self.report.state in (State.STOPPING, State.RESETTING):
+            self._job.goal = goal
+        elif not self._arm.latched:
+            self._expect_motion(STOP_TIME, serial=-1)
+            self._head_for(goal, "following a pose target")
+
+    def on_trajectory(self, trajectory: Trajectory) -> None:
+        """Follow a plan, or a trajectory that nobody asked for. Raise if it has to be dropped."""
+        state = self.report.state
+        if state is State.PLANNING and self._job is not None:
+            self._take_plan(self._job, trajectory)
+            return
+        if not self._seen or not self._arm.enabled:
+            raise ContactControlError("the controller is not active")
+        if trajectory.stamp is not None and trajectory.stamp <= self._requested + 1e-6:
+            raise ContactControlError("it is no newer than a plan request that is over")
+        if state not in (State.IDLE, State.MOVING) or self._arm.latched:
+            raise ContactControlError(f"the supervisor is {state.value}: {self.report.reason}")
+        goal = self._checker.end_of(trajectory, self._arm.q)
+        self._follow(trajectory)
+        self._head_for(goal, "following a trajectory")
+
+    def _on_reflex(self) -> None:
+        job = self._job
+        if job is None:
+            self._hold("touched while it had no goal")
+        elif not self.settings["recovery.enabled"]:
+            self._hold("touched, and recovery.enabled is false")
+        elif job.reflexes > self.settings["recovery.max_retries"]:
+            self._hold("touched again while backing off")
+        else:
+            job.reflexes += 1
+            self._note_pressing(job)
+            self._enter(State.STOPPING, "an unexpected contact stopped the arm")
+
+    def _note_pressing(self, job: _Job) -> None:
+        """The reflex ends any pressing, so the goal moves to just above the pressed surface."""
+        job.surface_normal, before = None, self._running
+        if before is not None and (force := np.linalg.norm(before.target_force)) > _PRESSING_FORCE:
+            normal = job.surface_normal = -before.target_force / force
+            rise = normal @ (before.tool_position - before.reference_position)
+            rise += self.settings["recovery.distance"]
+            job.goal = Pose(job.goal.position + rise * normal, job.goal.rotation)
+
+    def _stopping(self, job: _Job) -> None:
+        arm, event = self._arm, self._event
+        if event and self._running and event.time < self._running.time - _EVENT_AGE:
+            event = None
+        if not arm.latched:
+            self._finish(State.IDLE, "reset")
+        elif event and self._elapsed >= STOP_TIME and np.abs(arm.v).max() < _RESTING_SPEED:
+            distance, self._event = self.settings["recovery.distance"], None
+            self._back_off = BackOff(
+                self._kinematics, arm.reference, event, job.surface_normal, distance
+            )
+            if arm.mode == Mode.HYBRID:  # whose force axes would not follow a trajectory
+                job.restore = arm.mode
+                self._effects.set_mode(Mode.IMPEDANCE)
+            self._serial = -1
+            self._enter(State.RESETTING, f"{event.force:.0f} N on {event.link}")
+        elif self._elapsed > ANSWER_TIME:
+            self._hold("the arm is kept moving" if event else "no event says where the contact is")
+
+    def _resetting(self, job: _Job) -> None:
+        arm = self._arm
+        if not arm.latched:
+            self._enter(State.BACKING_OFF, "backing off along the contact's normal")
+            self._push()
+        elif self._elapsed > ANSWER_TIME:
+            self._hold("the controller did not leave the reflex")
+        elif self._serial < 0 and arm.mode != Mode.HYBRID:
+            self._serial = arm.command_serial
+            self._effects.resume()
+
+    def _backing_off(self, job: _Job) -> None:
+        if not self._motion_is_over():
+            return
+        if not self._back_off.is_done(self._arm.q):
+            self._push()
+        elif job.reflexes > self.settings["recovery.max_retries"]:
+            self._hold(f"still blocked after {job.retries} retries")
+        else:
+            job.retries += 1
+            moved = self._back_off.displacements(self._arm.q)[0]
+            self._enter(State.PLANNING, f"backed off {1e3 * moved:.1f} mm; waiting for a plan")
+            self._requested = self._effects.request_plan(job.goal)
+
+    def _push(self) -> None:
+        trajectory = self._back_off.push(self._arm, self.settings["recovery.speed"])
+        if trajectory is None:
+            moved = self._back_off.displacements(self._arm.q).min()
+            self._hold(f"could back off only {1e3 * moved:.1f} mm")
+        else:
+            self._follow(trajectory)
+
+    def _planning(self, job: _Job) -> None:
+        if self._elapsed > (timeout := self.settings["recovery.plan_timeout"]):
+            self._hold(f"no plan came within {timeout:g} s")
+
+    def _take_plan(self, job: _Job, plan: Trajectory) -> None:
+        tolerance = self.settings["recovery.goal_tolerance"]
+        try:
+            self._checker.check_plan(plan, self._arm.q, job.goal, tolerance, self._requested)
+        except ContactControlError as error:
+            self._hold(f"the plan was refused: {error}")
+        else:
+            self._follow(plan)
+            self._enter(State.MOVING, f"following plan {job.retries}")
+
+    def _moving(self, job: _Job) -> None:
+        if self._motion_is_over():
+            self._finish(State.IDLE, "reached the goal", arrived=True)
+
+    def _head_for(self, goal: Pose, reason: str) -> None:
+        """A goal that replaces an unreached one inherits its count, so streams are bounded too."""
+        if self._job is None:
+            self._job = _Job(goal)
+        self._job.goal = goal
+        if (self.report.state, self.report.reason) != (State.MOVING, reason):
+            self._enter(State.MOVING, reason)
+
+    def _follow(self, trajectory: Trajectory) -> None:
+        self._expect_motion(float(trajectory.times[-1]), self._arm.command_serial)
+        self._effects.follow(trajectory)
+
+    def _expect_motion(self, duration: float, serial: int) -> None:
+        self._due, self._serial = self._arm.time + duration, serial
+
+    def _motion_is_over(self) -> bool:
+        arm = self._arm
+        taken = arm.command_serial > self._serial
+        if not taken and arm.time > self._due + ANSWER_TIME:
+            self._hold("the controller did not take the trajectory")
+        return taken and arm.time >= self._due and not arm.moving
+
+    def _hold(self, reason: str) -> None:
+        self._was_latched = self._arm.latched
+        if not self._arm.latched:
+            self._effects.stop()
+        self._finish(State.HOLDING, reason)
+
+    def _finish(self, state: State, reason: str, arrived: bool = False) -> None:
+        """Drop the goal, and give the user's law back."""
+        if self._job is not None and self._job.restore is not None:
+            self._effects.set_mode(self._job.restore)
+        self._enter(state, reason, arrived)
+        self._job = self._event = None
+
+    def _enter(self, state: State, reason: str, arrived: bool = False) -> None:
+        retries = self.report.retries if self._job is None else self._job.retries
+        arrivals = self.report.arrivals + arrived
+        self.report = Report(self._arm.time, state, reason, retries, arrivals)
+        self._effects.announce(self.report)
+
+    @property
+    def _elapsed(self) -> float:
+        return self._arm.time - self.report.time
