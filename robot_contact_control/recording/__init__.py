@@ -1,0 +1,1 @@
+"""Recordings: writing them, reading anyone's, replaying and plotting them."""

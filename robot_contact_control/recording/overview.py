@@ -1,0 +1,92 @@
+"""Boils a recording down to what the report shows, in one pass and in bounded memory."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.recording.envelope import Envelope
+from robot_contact_control.recording.recorded import Recording
+
+TRUE_FORCE, OBJECT_POSE = "true_force", "object_pose"
+STATES = ("mode", "phase", "fault")
+_AS_RECORDED = ("residual", "threshold", "tool_position", "reference_position")
+_LONGEST_LEAD = 1e5  # s; a clock that starts later is a date, and is plotted from its start
+
+
+@dataclass(frozen=True)
+class Contact:
+    """A contact, with the keys of its last event."""
+
+    start: float
+    end: float
+    details: dict[str, str]
+
+
+def _with_norm(forces: Array) -> Array:
+    return np.column_stack([forces[:, :3], np.linalg.norm(forces[:, :3], axis=1)])
+
+
+class Overview:
+    """Envelopes of the cycles' fields and of the signals, and the changes of each state."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.recording = Recording(path)
+        self.curves: dict[str, Envelope] = defaultdict(Envelope)
+        self.signals: dict[str, Envelope] = defaultdict(Envelope)
+        self.changes: dict[str, list[tuple[float, str]]] = {name: [] for name in STATES}
+        self.cycles = 0
+        self.start, self.end = np.inf, -np.inf
+        self.has_sensor = False
+        self._previous: float | None = None
+        for part in self.recording.parts():
+            if part.cycles:
+                self._take(part.cycles)
+            for name, (times, values) in part.signals.items():
+                forces = name == TRUE_FORCE and values.shape[1] >= 3
+                self.signals[name].extend(times, _with_norm(values) if forces else values)
+        if not self.cycles:
+            raise ContactControlError(f"{path} holds no cycle")
+        self.origin = self.start if self.start > _LONGEST_LEAD else 0.0
+        self.contacts = self._pair_events()
+
+    def _take(self, cycles: dict[str, Array]) -> None:
+        times = cycles["time"][:, 0]
+        self.cycles += len(times)
+        self.start, self.end = min(self.start, times.min()), max(self.end, times.max())
+        self.has_sensor |= bool(cycles["has_sensor"].any())
+        thresholds = np.where(cycles["threshold"] > 0.0, cycles["threshold"], np.nan)
+        enabled = np.where(cycles["enabled"], 1.0, np.nan)
+        curves = {name: cycles[name] for name in _AS_RECORDED} | {
+            "threshold": thresholds,
+            "level": np.fmax.reduce(np.abs(cycles["residual"]) / thresholds, axis=1),
+            "force": _with_norm(cycles["external_wrench"]),
+            "target": _with_norm(-cycles["target_wrench"]) * enabled,
+            "step": 1e3 * np.diff(times, prepend=self._previous or np.nan),
+        }
+        self._previous = times[-1]
+        for name, values in curves.items():
+            self.curves[name].extend(times, values)
+        for name, changes in self.changes.items():
+            codes = cycles[name][:, 0]
+            codes = np.where(cycles["enabled"][:, 0], codes, -1) if name == "mode" else codes
+            for index in np.flatnonzero(np.diff(codes, prepend=np.inf)):
+                label = self.recording.format.codes[name].get(f"{codes[index]:.0f}", "inactive")
+                if not changes or changes[-1][1] != label:
+                    changes.append((float(times[index]), label))
+
+    def _pair_events(self) -> list[Contact]:
+        contacts: list[Contact] = []
+        is_open = False
+        for time, details in self.recording.events:
+            if details.get("kind") == "start":
+                contacts.append(Contact(time, self.end, details))
+            else:  # a recording may begin in the middle of a contact
+                contacts.append(
+                    Contact(contacts.pop().start if is_open else self.start, time, details)
+                )
+            is_open = details.get("kind") == "start"
+        return contacts

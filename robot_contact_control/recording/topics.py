@@ -1,0 +1,28 @@
+"""The topics of our recordings, and the description of the cycle's fields that each one carries."""
+
+from dataclasses import dataclass
+
+FORMAT_VERSION = 1
+
+JOINT_STATES = "/joint_states"
+EXTERNAL_WRENCH = "/external_wrench"
+SENSOR_WRENCH = "/ft_sensor_wrench"
+EVENTS = "/contact_events"
+DESCRIPTION = "/robot_description"
+OWN = "/contact_control/"
+FORMAT = f"{OWN}format"
+CYCLE = f"{OWN}cycle"
+PARAMETERS = f"{OWN}parameters"
+NOTES = f"{OWN}notes"
+LOST = f"{OWN}lost"
+SIGNALS = f"{OWN}signals/"
+
+
+@dataclass(frozen=True)
+class Format:
+    """The first message of a recording, as JSON. It makes the recording independent of the code."""
+
+    format_version: int
+    joint_names: list[str]
+    fields: dict[str, list[int]]  # each field's first index in a cycle's array, and its length
+    codes: dict[str, dict[str, str]]  # for fields such as `mode`: the name of each value

@@ -1,0 +1,91 @@
+import json
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from recording.recorded_runs import pushed_run, record
+
+from robot_contact_control.cli.main import main
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.kernels.codes import Fault, Phase
+from robot_contact_control.recording.envelope import MOST_BINS, Envelope
+from robot_contact_control.recording.recorder import Recorder
+from robot_contact_control.recording.report import write_plot, write_report
+
+HOSTILE = "<script>alert('$x^$')</script>"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.texts = [], [], []
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if re.search("src|href", name)]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_the_page_shows_the_run_and_needs_nothing_else(tmp_path):
+    run = pushed_run()
+    records = run.records.copy()
+    records["fault"][2900:], records["phase"][2900:] = Fault.FORCE_LIMIT, Phase.FAULT
+    records["q"][2950] = records["residual"][2950] = np.nan
+    with Recorder(tmp_path / "<b>.mcap", run.settings) as recorder:
+        recorder.add_records(records)
+        recorder.add_lost(12)
+        for event in run.events:
+            recorder.add_event(event)
+        recorder.add_note(1.0, HOSTILE)
+        recorder.add_parameters(1.5, run.settings.updated({"limits.force": 55}, active=True))
+        recorder.add_signal("object_pose", records["time"], records["tool_position"] + 0.1)
+        recorder.add_signal("grip", [0.0, 3.0], [5.0, 9.0])
+    write_report(recorder.path, tmp_path / "page.html")
+    page = Page(tmp_path / "page.html")
+    assert page.tags.count("svg") == 6 and not {"script", "b"} & set(page.tags)
+    assert all(link.startswith("#") for link in page.links)
+    expected = {HOSTILE, "<b>.mcap", "limits.force set to 55", "fault: force_limit", "12", "grip"}
+    expected |= {"Object against gripper", f"{run.events[0].time:.3f}", run.events[0].link}
+    assert expected | set(run.settings.arm.joint_names) <= set(page.texts)
+
+
+def test_the_command_keeps_earlier_pages(tmp_path, capsys):
+    path = record(tmp_path / "run.mcap", pushed_run())
+    (tmp_path / "run.html").write_text("mine")
+    assert main(["report", str(path), "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["report"], result["cycles"]) == (str(tmp_path / "run-2.html"), 3000)
+    assert main(["report", str(path), "--out", str(tmp_path / "run.html")]) == 2
+    assert main(["report", str(tmp_path / "run.html")]) == 2
+    assert (tmp_path / "run.html").read_text() == "mine"
+
+
+def test_a_picture_of_one_cycle_and_a_refusal_of_none(tmp_path):
+    run = pushed_run()
+    for count in (0, 1):
+        with Recorder(tmp_path / f"{count}.mcap", run.settings) as recorder:
+            recorder.add_records(run.records[:count])
+    write_plot(tmp_path / "1.mcap", tmp_path / "1.png")
+    assert (tmp_path / "1.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(ContactControlError, match="no cycle"):
+        write_plot(tmp_path / "0.mcap", tmp_path / "0.png")
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(st.lists(st.integers(1, 30_000), min_size=1, max_size=8), st.floats(0, 1))
+def test_no_peak_is_lost_or_moved(sizes, where):
+    total = sum(sizes)
+    times, values, spike = np.arange(total), np.zeros(total), int(where * (total - 1))
+    values[spike] = 9.0
+    envelope = Envelope()
+    for rows in np.split(np.arange(total), np.cumsum(sizes)[:-1]):
+        envelope.extend(times[rows], values[rows])
+    shown_times, shown = envelope.line()
+    assert len(shown) <= 2 * MOST_BINS and shown.max() == 9.0
+    assert abs(shown_times[shown.argmax()] - spike) <= 2 * total / MOST_BINS
