@@ -32,7 +32,7 @@ SETUP = (
 
 def arm_from(values: Mapping[str, Any]) -> Arm:
     """Load the arm that the `robot.*` set-up parameters among `values` describe."""
-    setup: dict[str, Any] = {p.name: p.check(values.get(p.name, p.default), None) for p in SETUP}
+    setup = _checked(values)
     for name in ("robot.description", "robot.tool_frame"):
         if not setup[name]:
             raise ContactControlError(f"{name} is not set")
@@ -48,5 +48,15 @@ def arm_from(values: Mapping[str, Any]) -> Arm:
         gravity=setup["robot.gravity"],
         xacro_arguments=arguments,
     )
+    return with_corrections(arm, setup)
+
+
+def with_corrections(arm: Arm, values: Mapping[str, Any]) -> Arm:
+    """Return the described arm with the payload and the link corrections among `values`."""
+    setup = _checked(values)
     corrections = parse_corrections(setup["robot.link_corrections"], arm.joint_names)
     return corrected(arm, corrections, setup["robot.payload.mass"], setup["robot.payload.center"])
+
+
+def _checked(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {p.name: p.check(values.get(p.name, p.default), None) for p in SETUP}
