@@ -110,7 +110,11 @@ def load_configuration(
         if name not in BUNDLED_ARMS:
             raise unknown_name("bundled arm", name, BUNDLED_ARMS)
         config = share_directory() / "config" / f"{name}.yaml"
-    values = {**_file_values(config), **flatten(overrides or {})}
+    return configure({**_file_values(config), **flatten(overrides or {})})
+
+
+def configure(values: Mapping[str, Any]) -> Configuration:
+    """Load the arm that flat parameter values describe, and check them all."""
     _check_names(values)
     return _checked(arm_from(values), values)
 

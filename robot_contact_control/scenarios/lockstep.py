@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from robot_contact_control.arrays import Array
-from robot_contact_control.contact.events import ContactEvent, EventTracker
+from robot_contact_control.contact.events import EventTracker
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.plants.interface import SimulatedPlant
 from robot_contact_control.realtime.local import LocalCycle
 from robot_contact_control.realtime.ring import RingReader
+from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.simulators import make_plant
 from robot_contact_control.scenarios.trial import Result, Trial
 from robot_contact_control.scenarios.witness import Witness
@@ -20,18 +21,13 @@ from robot_contact_control.tasks.detour import DetourPlanner
 from robot_contact_control.tasks.motion import REFUSAL, ArmState, Pose, Trajectory
 from robot_contact_control.tasks.recovery import Recovery, Report
 
-if TYPE_CHECKING:
-    from robot_contact_control.recording.recorder import Recorder
-
 TICK = 0.01  # s between looks at the arm, as under the nodes
 
 
 class Lockstep:
     """Stands in for the nodes and their topics: it is recovery's `Effects` and the `Operator`."""
 
-    def __init__(
-        self, trial: Trial, plant: SimulatedPlant, recorder: "Recorder | None" = None
-    ) -> None:
+    def __init__(self, trial: Trial, plant: SimulatedPlant, journal: Journal | None = None) -> None:
         settings = trial.configuration.settings
         self.trial, self.plant = trial, plant
         self.cycle = LocalCycle(settings)
@@ -39,9 +35,7 @@ class Lockstep:
         self.planner = DetourPlanner(settings.arm)
         self.witness = Witness(plant, trial.scene)
         self.stage = trial.stage(self)
-        self.events: list[ContactEvent] = []
-        self.reports: list[Report] = []
-        self._recorder = recorder
+        self.journal = journal or Journal()
         self._ring, self._tracker = RingReader(self.cycle.block), EventTracker(settings)
         self._joints = len(settings.arm.joint_names)
         self._request: Pose | None = None
@@ -62,9 +56,10 @@ class Lockstep:
                 plant.write(torque, position)
             self.witness.look()
         records = self._ring.read()
-        if self._recorder:
-            self._recorder.add_records(records)
-        self._take(self._tracker.feed(records))
+        self.journal.add_records(records)
+        for event in self._tracker.feed(records):
+            self.journal.add_event(event)
+            self.recovery.on_event(event)
         self.stage.arm = ArmState.from_record(records[-1], self._joints)
         self.recovery.update(self.stage.arm)
         self._answer_request()
@@ -79,12 +74,9 @@ class Lockstep:
                     watch(self.stage.arm)
         except RunError as error:
             failure = str(error)
-            self.note(failure)
-        self._take(self._tracker.finish())
-        truth = self.witness.testimony()
-        if self._recorder:
-            self._recorder.add_signal("true_force", truth.time, truth.force)
-        return self.trial.judge(failure, truth, self.stage.intentions, self.events, self.reports)
+        for event in self._tracker.finish():
+            self.journal.add_event(event)
+        return self.trial.judge(failure, self.witness.testimony(), self.stage, self.journal)
 
     def stop(self) -> None:
         """Latch the safe hold."""
@@ -98,8 +90,7 @@ class Lockstep:
         """Change the control law."""
         change = {"mode": mode.name.lower()}
         self.cycle.apply(self.cycle.commander.settings.updated(change, active=True))
-        if self._recorder:
-            self._recorder.add_parameters(self.stage.arm.time, change)
+        self.journal.add_mode(self.stage.arm.time, mode)
 
     def follow(self, trajectory: Trajectory) -> None:
         """Start a trajectory."""
@@ -115,8 +106,7 @@ class Lockstep:
     def announce(self, report: Report) -> None:
         """Keep a change of the supervisor's state."""
         self.stage.report = report
-        self.reports.append(report)
-        self.note(f"{report.state.value}: {report.reason}")
+        self.journal.add_report(report)
 
     def set_force(self, force: Array) -> None:
         """Set the force that the tool applies."""
@@ -132,15 +122,7 @@ class Lockstep:
 
     def note(self, text: str) -> None:
         """Add a line to the recording."""
-        if self._recorder:
-            self._recorder.add_note(self.stage.arm.time, text)
-
-    def _take(self, events: list[ContactEvent]) -> None:
-        for event in events:
-            self.events.append(event)
-            self.recovery.on_event(event)
-            if self._recorder:
-                self._recorder.add_event(event)
+        self.journal.add_note(self.stage.arm.time, text)
 
     def _answer_request(self) -> None:
         self.planner.observe(self.stage.arm.q)

@@ -13,10 +13,11 @@ from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.plants.imperfections import draw
 from robot_contact_control.plants.scene import Scene
 from robot_contact_control.scenarios.arms import Configuration, load_configuration, start_pose
+from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.judge import score
 from robot_contact_control.scenarios.placement import Placement
 from robot_contact_control.scenarios.scenario import Scenario, located
-from robot_contact_control.scenarios.stage import Intentions, Operator, Script, Stage
+from robot_contact_control.scenarios.stage import Operator, Script, Stage
 from robot_contact_control.scenarios.witness import Testimony
 from robot_contact_control.tasks.recovery import Report
 
@@ -99,15 +100,14 @@ class Trial:
                 yield from step.run(stage)
 
     def judge(
-        self,
-        failure: str | None,
-        truth: Testimony,
-        intentions: Intentions,
-        events: Sequence[ContactEvent],
-        reports: Sequence[Report],
+        self, failure: str | None, truth: Testimony, stage: Stage, journal: Journal
     ) -> Result:
         """Score a run. The criteria count only if it got to its end, with no `failure`."""
-        metrics = score(truth, intentions, events, reports)
+        journal.add_truth(truth)
+        if failure:
+            journal.add_note(stage.arm.time, failure)
+        events, reports = journal.events, journal.reports
+        metrics = score(truth, stage.intentions, events, reports)
         failures = [failure] if failure else [c.failure(metrics) for c in self.scenario.criteria]
         return Result([text for text in failures if text], metrics, events, reports, truth)
 

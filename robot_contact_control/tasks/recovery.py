@@ -50,7 +50,7 @@ class Report:
     time: float = 0.0
     state: State = State.IDLE
     reason: str = "no goal"
-    retries: int = 0  # plans asked for, for the present or the last goal
+    retries: int = 0  # plans asked for, for this goal
     arrivals: int = 0  # goals reached so far
 
 
@@ -202,14 +202,14 @@ class Recovery:
                 job.restore = arm.mode
                 self._effects.set_mode(Mode.IMPEDANCE)
             self._serial = -1
-            self._enter(State.RESETTING, f"{event.force:.0f} N on {event.link}")
+            self._enter(State.RESETTING, f"at rest after the contact on {event.link}")
         elif self._elapsed > ANSWER_TIME:
             self._hold("the arm is kept moving" if event else "no event says where the contact is")
 
     def _resetting(self, job: _Job) -> None:
         arm = self._arm
         if not arm.latched:
-            self._enter(State.BACKING_OFF, "backing off along the contact's normal")
+            self._enter(State.BACKING_OFF, "along the contact's normal")
             self._push()
         elif self._elapsed > ANSWER_TIME:
             self._hold("the controller did not leave the reflex")
@@ -292,7 +292,7 @@ class Recovery:
         self._job = self._event = None
 
     def _enter(self, state: State, reason: str, arrived: bool = False) -> None:
-        retries = self.report.retries if self._job is None else self._job.retries
+        retries = 0 if self._job is None else self._job.retries
         arrivals = self.report.arrivals + arrived
         self.report = Report(self._arm.time, state, reason, retries, arrivals)
         self._effects.announce(self.report)

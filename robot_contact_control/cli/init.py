@@ -1,0 +1,122 @@
+"""`contact-control init`: write a first parameter file for an arm."""
+
+import argparse
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robot_contact_control.cli import options
+from robot_contact_control.cli.outcome import Outcome
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.parameters.files import FORMAT_VERSION
+from robot_contact_control.recording.new_files import unused_name, write_file
+from robot_contact_control.scenarios.arms import Configuration, configure, parse_overrides
+
+CAUTIOUS_SPEED = 0.25  # m/s
+_COMMENTS = {
+    "robot.description": "",
+    "robot.tool_frame": "",
+    "robot.effort_source": "CHECK what the arm reports as effort: motor (from the current), link\n"
+    "(a torque sensor after the gear) or command (nothing of use).",
+    "robot.adds_gravity": "CHECK: true if the arm's own controller adds gravity to each command.",
+    "robot.armature": "CHECK: rotor inertia times the gear ratio squared, in kg m^2.",
+    "robot.friction.coulomb": "CHECK: friction, from the URDF, in Nm and Nm s/rad. Zero if the\n"
+    "arm compensates it. `contact-control calibrate` measures it.",
+    "robot.friction.viscous": "",
+    "mode": "A spring at the tool, in N/m and Nm/rad.",
+    "impedance.stiffness": "",
+    "limits.speed": "The tool's speed in m/s, low for the first runs, and the force in N that\n"
+    "stops the arm in any mode.",
+    "limits.force": "",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the description and the options."""
+    parser.add_argument("urdf", metavar="URDF", help="a URDF or xacro file, or a package:// URL")
+    parser.add_argument(
+        "--tool-frame", required=True, metavar="LINK", help="the link at the tool point"
+    )
+    parser.add_argument("--out", required=True, metavar="FILE", help="the file to write")
+    parser.add_argument("--force", action="store_true", help="replace FILE if it exists")
+    options.add_set(parser)
+
+
+def run(arguments: argparse.Namespace) -> Outcome:
+    """Load the arm, and write its file."""
+    description, out = _lasting(arguments.urdf), Path(arguments.out).expanduser()
+    values = {
+        "limits.speed": CAUTIOUS_SPEED,
+        **parse_overrides(arguments.set),
+        "robot.description": description,
+        "robot.tool_frame": arguments.tool_frame,
+    }
+    configuration = configure(values)
+    _write(out, _text(configuration).encode(), arguments.force, description)
+    names, quoted = configuration.arm.joint_names, shlex.quote(str(out))
+    text = (
+        f"Wrote {out}, for {', '.join(names)}.\n"
+        "Go through its CHECK lines before you run a physical arm. Next:\n"
+        f"  contact-control check --config {quoted}\n"
+        f"  contact-control sim press --config {quoted}"
+    )
+    return Outcome(True, text, {"file": out.absolute(), "joint_names": names})
+
+
+def _lasting(description: str) -> str:
+    """Return a name for the description that works from any folder."""
+    if "://" in description:
+        return description
+    path = Path(description).expanduser()
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise ContactControlError(f"{description} is a pipe; save the description to a file")
+    return str(path.parent.resolve() / path.name)
+
+
+def _text(configuration: Configuration) -> str:
+    values = {**configuration.settings, **configuration.recovery}
+    joints = json.dumps(configuration.arm.joint_names)
+    lines = [
+        "# Parameters for robot_contact_control, for all its nodes in any namespace.",
+        f"# Lists over joints are in the order {joints}.",
+        "# ROS needs every number of a list written with a point.",
+        "/**:",
+        "  ros__parameters:",
+        f"    format_version: {FORMAT_VERSION}",
+    ]
+    for name, comment in {
+        **_COMMENTS,
+        **dict.fromkeys(configuration.given, ""),
+        **_COMMENTS,
+    }.items():
+        if comment:
+            lines += ["", *(f"    # {line}" for line in comment.splitlines())]
+        lines.append(f"    {name}: {_yaml(values[name])}")
+    return "\n".join(lines) + "\n"
+
+
+def _yaml(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_yaml, value))}]"
+    if isinstance(value, float):
+        return np.format_float_positional(value, trim="0")
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _write(out: Path, content: bytes, force: bool, description: str) -> None:
+    if not (out.exists() or out.is_symlink()):
+        write_file(out, content)
+        return
+    if not out.is_file():
+        raise ContactControlError(f"{out} is not a plain file; give --out a file's name")
+    if os.path.exists(description) and out.samefile(description):
+        raise ContactControlError(f"{out} is the description itself; choose another name")
+    if not force:
+        raise ContactControlError(f"{out} exists; choose another name, or replace it with --force")
+    target = out.resolve()
+    write_file(draft := unused_name(target), content)
+    draft.replace(target)

@@ -1,0 +1,66 @@
+"""Collects what happens in a run: for the judge, for the recording and for whoever watches."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from robot_contact_control.contact.events import ContactEvent
+from robot_contact_control.kernels.codes import Mode
+from robot_contact_control.scenarios.witness import Testimony
+from robot_contact_control.tasks.recovery import Report, State
+
+if TYPE_CHECKING:
+    from robot_contact_control.recording.recorder import Recorder
+
+
+class Journal:
+    """`tell` gets a line of plain text for each thing that a person would want to know."""
+
+    def __init__(
+        self, recorder: "Recorder | None" = None, tell: Callable[[str], None] | None = None
+    ) -> None:
+        self.events: list[ContactEvent] = []
+        self.reports: list[Report] = []
+        self._recorder, self._tell = recorder, tell
+
+    def add_records(self, records: Any, lost: int = 0) -> None:
+        """Take the cycle's records, and the number that were missed before them."""
+        if self._recorder:
+            self._recorder.add_lost(lost)
+            self._recorder.add_records(records)
+
+    def add_event(self, event: ContactEvent) -> None:
+        """Take the start or the end of a contact."""
+        self.events.append(event)
+        if self._recorder:
+            self._recorder.add_event(event)
+        if event.kind == "start":
+            kind = "expected" if event.expected else "unexpected"
+            self._say(event.time, f"{kind} contact on {event.link}, about {event.force:.0f} N")
+
+    def add_report(self, report: Report) -> None:
+        """Take a change of the supervisor's state. Plain motion is not worth a note."""
+        routine = (State.IDLE, State.MOVING)
+        recovering = bool(self.reports) and self.reports[-1].state not in routine
+        self.reports.append(report)
+        if report.state not in routine or recovering or report.retries:
+            self.add_note(report.time, f"{report.state.value.replace('_', ' ')}: {report.reason}")
+
+    def add_mode(self, time: float, mode: Mode) -> None:
+        """Take a change of the control law."""
+        if self._recorder:
+            self._recorder.add_parameters(time, {"mode": mode.name.lower()})
+
+    def add_note(self, time: float, text: str) -> None:
+        """Take a line for the timeline."""
+        if self._recorder:
+            self._recorder.add_note(time, text)
+        self._say(time, text)
+
+    def add_truth(self, truth: Testimony) -> None:
+        """Take the true force, for the plots."""
+        if self._recorder:
+            self._recorder.add_signal("true_force", truth.time, truth.force)
+
+    def _say(self, time: float, text: str) -> None:
+        if self._tell:
+            self._tell(f"{time:6.2f} s  {text}")
