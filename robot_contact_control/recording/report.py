@@ -45,12 +45,12 @@ summary { cursor: pointer }
 """
 
 
-def write_report(recording: str | Path, html_path: str | Path) -> Overview:
+def write_report(recording: str | Path, html_path: str | Path, title: str = "") -> Overview:
     """Write the page to a new file, and return what it shows."""
     run = Overview(recording)
     with matplotlib.rc_context(STYLE):
         figures = [_section(plot) for plot in Plotter(run).all()]
-    name = escape(run.recording.path.name)
+    name = escape(title or run.recording.path.name)
     parts = [
         f"{_HEAD}<title>{name}: contact control report</title></head><body><h1>{name}</h1>",
         _facts(run),

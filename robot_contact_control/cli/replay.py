@@ -1,0 +1,93 @@
+"""`contact-control replay`: the detector over a recording, a rosbag2 or a CSV file."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from robot_contact_control.cli.outcome import Outcome
+from robot_contact_control.contact.events import ContactEvent
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.recording.logs import read_log
+from robot_contact_control.recording.mapping import parse_mapping
+from robot_contact_control.recording.recorder import Recorder
+from robot_contact_control.recording.replay import Replay, replay
+from robot_contact_control.recording.samples import Findings, Samples
+from robot_contact_control.scenarios.arms import load_configuration, parse_overrides
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments."""
+    parser.add_argument("log", type=Path, help="a rosbag2 (folder, .mcap or .db3) or a CSV file")
+    parser.add_argument("--config", metavar="FILE", required=True, help="the arm's parameter file")
+    for flag, summary in (
+        ("--set", "change a parameter"),
+        ("--map", "say where time, q, v, torque, wrench or the topic is, or give a unit"),
+    ):
+        parser.add_argument(flag, action="append", default=[], metavar="KEY=VALUE", help=summary)
+    parser.add_argument("--report", type=Path, metavar="PAGE", help="also write a new HTML report")
+
+
+def run(arguments: argparse.Namespace) -> Outcome:
+    """Replay the log."""
+    settings = load_configuration(arguments.config, None, parse_overrides(arguments.set)).settings
+    findings = Findings()
+    chunks = read_log(arguments.log, settings, parse_mapping(arguments.map), findings)
+    if arguments.report:
+        result = _replay_with_report(chunks, settings, arguments.log, arguments.report)
+    else:
+        result = replay(chunks, settings)
+    data = {
+        "events": [_event(*pair) for pair in result.contacts],
+        "cycles": result.cycles,
+        "duration": result.end - result.start,
+        "sources": findings.sources,
+        "units": findings.units,
+        "skipped": dict(findings.skipped),
+        "gaps": findings.gaps,
+        "report": arguments.report,
+    }
+    return Outcome(True, _text(result, findings), data)
+
+
+def _replay_with_report(
+    chunks: Iterator[Samples], settings: Settings, log: Path, page: Path
+) -> Replay:
+    from robot_contact_control.recording.report import write_report  # Matplotlib is slow to load
+
+    if page.exists():
+        raise ContactControlError(f"{page} exists; remove it or choose another name")
+    with TemporaryDirectory() as folder:
+        with Recorder(Path(folder) / "replay.mcap", settings) as recorder:
+            result = replay(chunks, settings, recorder)
+        write_report(recorder.path, page, title=f"Replay of {log.name}")
+    return result
+
+
+def _event(start: ContactEvent, end: ContactEvent) -> dict[str, Any]:
+    names = ("nature", "link", "confidence", "force", "peak_force", "normal", "point")
+    return {"start": start.time, "end": end.time} | {name: getattr(end, name) for name in names}
+
+
+def _text(result: Replay, findings: Findings) -> str:
+    lines = [
+        f"{key:7}{source}" + (f" ({findings.units[key]})" if key in findings.units else "")
+        for key, source in findings.sources.items()
+    ]
+    lines += [f"Rows left out, {reason}: {count:,}" for reason, count in findings.skipped.items()]
+    if findings.gaps:
+        lines.append(f"Gaps, in which nothing can be detected: {findings.gaps:,}")
+    seconds = result.end - result.start
+    lines += [
+        "",
+        f"Contacts in {result.cycles:,} samples over {seconds:.2f} s: {len(result.contacts)}",
+    ]
+    if result.contacts:
+        lines.append(f"{'start (s)':>15}{'end (s)':>15}{'peak (N)':>10}  nature  link")
+    for start, end in result.contacts:
+        lines.append(
+            f"{start.time:15.3f}{end.time:15.3f}{end.peak_force:10.1f}  {end.nature:8}{end.link}"
+        )
+    return "\n".join(lines)
