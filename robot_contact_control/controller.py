@@ -71,9 +71,10 @@ class Controller:
         The pose that is held is the one in the next `step`, so a stale `q` cannot cause a jump.
         """
         position = as_vector("q", q, self._joints)
-        if v is not None:
-            as_vector("v", v, self._joints)
-        self._cycle.block.measured.q[: self._joints] = position
+        velocity = np.zeros(self._joints) if v is None else as_vector("v", v, self._joints)
+        # One idle cycle gives a gravity torque to fall back on, should the first step be invalid.
+        self._commander.deactivate()
+        self._step(self._cycle.block.output.time - 1.0, position, velocity, None, None)
         self._commander.activate()
         self._active = True
 

@@ -105,13 +105,15 @@ def take_gains(block: Block) -> None:
 @kernel
 def fetch_command(block: Block) -> None:
     """Copy the newest command. Do this before `take_gains`, so that it sees earlier gains."""
-    inbox = block.state.inbox
+    state, inbox = block.state, block.state.inbox
     seen = inbox.command_sequence
     inbox.command_sequence = fetch(block.command, seen, inbox.command)
     if inbox.command_sequence != seen:
-        assign(inbox.command, block.state.command)
-    if block.state.command.activate_serial > block.state.applied_serial:
-        block.state.machine.enabled = False
+        if max(inbox.command.reset_serial, inbox.command.activate_serial) > state.command.serial:
+            state.clock.tainted = False
+        assign(inbox.command, state.command)
+    if state.command.activate_serial > state.applied_serial:
+        state.machine.enabled = state.clock.started = False
 
 
 @kernel

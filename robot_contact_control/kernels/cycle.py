@@ -2,7 +2,7 @@
 
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.clock import Tick, advance_clock, shorten_step
-from robot_contact_control.kernels.codes import Fault, Mode, Phase
+from robot_contact_control.kernels.codes import Fault, Mode, Phase, Reaction
 from robot_contact_control.kernels.commands import (
     apply_command,
     fetch_command,
@@ -23,7 +23,7 @@ from robot_contact_control.kernels.laws.hold import hold, hold_by_position
 from robot_contact_control.kernels.laws.hybrid import hybrid
 from robot_contact_control.kernels.laws.impedance import impedance
 from robot_contact_control.kernels.laws.joint_impedance import joint_impedance
-from robot_contact_control.kernels.limits import brake_tool, guard_joints, limit_torque
+from robot_contact_control.kernels.limits import allowed_speed, brake_tool, guard_joints, limit_torque
 from robot_contact_control.kernels.linalg import all_within, approach, copy, smoothing
 from robot_contact_control.kernels.observer import update_observer, uses_measured_torque
 from robot_contact_control.kernels.phases import is_latched, next_phase, report_fault
@@ -58,7 +58,7 @@ def _coast(block: Block) -> None:
     state = block.state
     report_fault(state, Fault.INVALID_STATE.value)
     state.machine.phase = Phase.FAULT
-    state.observer.primed = False
+    state.observer.primed, state.clock.tainted = False, True
     state.clock.invalid_for += state.clock.dt
     copy(state.terms.gravity, state.torque, block.chain.joints)
     limit_torque(block, False)
@@ -96,9 +96,10 @@ def _update_phase(block: Block, reanchor: bool) -> None:
     machine.over_limit_for = machine.over_limit_for + state.clock.dt if over_limit else 0.0
     if machine.over_limit_for > (REFLEX_OVERLOAD_TIME if latched else 0.0):
         report_fault(state, Fault.FORCE_LIMIT.value)
-    if norm(linear(state.terms.twist)) > SPEED_TRIP * tuning.limits_speed + SPEED_TRIP_MARGIN:
+    if norm(linear(state.terms.twist)) > SPEED_TRIP * allowed_speed(state) + SPEED_TRIP_MARGIN:
         report_fault(state, Fault.SPEED_LIMIT.value)
-    surprised = is_surprised(block, latched) and state.gains.options.reaction_on_contact == 0
+    reacts = state.gains.options.reaction_on_contact == Reaction.REFLEX
+    surprised = is_surprised(block, latched) and reacts
     seeking = state.command.expect_contact or not all_within(state.goal.wrench, 0.0, 6)
     machine.phase = next_phase(state, surprised, seeking)
     if is_latched(state) and (reanchor or not latched):
@@ -162,8 +163,6 @@ def cycle(block: Block, sources: TermSources) -> None:
     """
     state = block.state
     fetch_command(block)
-    if state.command.activate_serial > state.applied_serial:
-        state.clock.started = False
     timeout = state.gains.options.limits_state_timeout
     tick = advance_clock(state.clock, block.measured.time, timeout)
     valid = tick != Tick.INVALID and _state_is_valid(block)
@@ -173,12 +172,14 @@ def cycle(block: Block, sources: TermSources) -> None:
         _coast(block)
         return
     interrupted = tick == Tick.GAP or state.clock.invalid_for > 0.0
-    handed_over = block.output.stop
     state.clock.invalid_for = 0.0
 
     take_gains(block)
     load_terms(block, sources)
     activated = apply_command(block)
+    if state.clock.tainted:
+        report_fault(state, Fault.INVALID_STATE.value)
+        state.clock.tainted = False
     if tick == Tick.REWOUND:  # a simulator was reset, and the arm may be anywhere
         restart(block)
     elif tick == Tick.GAP and state.machine.enabled:
@@ -188,7 +189,7 @@ def cycle(block: Block, sources: TermSources) -> None:
         watch_nodes(block)
     _estimate(block)
     if state.machine.enabled:
-        stop = not _control(block, activated or handed_over, interrupted)
+        stop = not _control(block, activated, interrupted)
     else:
         stop = True
         _idle(block)

@@ -15,6 +15,7 @@ from robot_contact_control.kernels.linalg import (
 from robot_contact_control.kernels.modal import frequency_ceiling
 from robot_contact_control.kernels.reference import joint_margin
 from robot_contact_control.kernels.shapes import MAX_DELAY_CYCLES, MAX_JOINTS
+from robot_contact_control.kernels.state import State
 
 _BRAKE_RATE = 0.5  # of the frequency ceiling
 _WALL_FREQUENCY = 0.4  # likewise
@@ -30,11 +31,17 @@ def _accelerate(block: Block, direction: Array, acceleration: float) -> None:
 
 
 @kernel
+def allowed_speed(state: State) -> float:
+    """Return `limits.speed`, or the reference's speed while it brakes to a lowered limit."""
+    return max(state.gains.tuning.limits_speed, norm(linear(state.reference.twist)))
+
+
+@kernel
 def brake_tool(block: Block) -> None:
     """Damp whatever the tool's speed has above its limit."""
     state = block.state
     speed = norm(linear(state.terms.twist))
-    over = speed - state.gains.tuning.limits_speed
+    over = speed - allowed_speed(state)
     if over > 0.0:
         heading, direction = scratch(3), scratch(MAX_JOINTS)
         set_linear(times(1.0 / speed, linear(state.terms.twist)), heading)

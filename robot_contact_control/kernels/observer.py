@@ -5,6 +5,8 @@ With p = M v, the balance u = Δp/dt - Cᵀ v + g + friction - τ equals the ext
 residual is u through a first-order filter, less the offset found by zeroing.
 """
 
+import math
+
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.codes import CommandInterface, EffortSource
@@ -15,6 +17,7 @@ from robot_contact_control.kernels.state import State
 from robot_contact_control.kernels.terms import wrench_from_torque
 
 ZERO_TIME = 0.1  # s
+BANDWIDTH_PER_RATE = 0.3  # rad/s for each sample per second
 SLIP_DISTANCE = 1e-4  # rad or m that a joint travels while its friction builds up
 
 
@@ -22,6 +25,13 @@ SLIP_DISTANCE = 1e-4  # rad or m that a joint travels while its friction builds 
 def is_zeroing(state: State) -> bool:
     """Tell whether the offset is still being averaged."""
     return state.observer.zero_time < ZERO_TIME
+
+
+@kernel
+def bandwidth(state: State) -> float:
+    """Return `detector.gain`, lowered to what the sampling rate and the measured noise allow."""
+    sampled = min(state.detector_gains.detector_gain, BANDWIDTH_PER_RATE / state.clock.period)
+    return sampled * math.exp(-state.observer.narrowing)
 
 
 @kernel
@@ -119,7 +129,7 @@ def update_observer(block: Block, commanding: bool) -> None:
     )
     if observer.valid:
         _balance(block)
-        share = smoothing(state.detector_gains.detector_gain, state.clock.dt)
+        share = smoothing(bandwidth(state), state.clock.dt)
         approach(observer.raw, share, observer.filtered, n)
         for j in range(n):
             friction = observer.coulomb[j] * observer.slip[j]

@@ -1,4 +1,4 @@
-"""The array fields that layouts are made of. Arrays over joints use their first `joints` entries."""
+"""The array fields of the layouts. Arrays over joints use only their first `joints` entries."""
 
 from typing import Annotated
 

@@ -49,6 +49,7 @@ class Clock(Struct):
     ticks: int
     invalid_for: float
     started: bool
+    tainted: bool  # a state has been invalid since the last request to reset or activate
 
 
 class Sensor(Struct):
@@ -81,6 +82,7 @@ class Observer(Struct):
     zero_gravity: Joints
     residual: Joints  # the estimated external torque
     wrench: Vector6  # the estimated external wrench
+    narrowing: float  # the logarithm of what noise has divided the bandwidth by
     zero_time: float
     zero_weight: float
     primed: bool

@@ -9,12 +9,13 @@ import math
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.intrinsics import address, floats_at, kernel, size_of
 from robot_contact_control.kernels.linalg import approach, clip, smoothing
-from robot_contact_control.kernels.observer import is_zeroing, offset_bound
+from robot_contact_control.kernels.observer import bandwidth, is_zeroing, offset_bound
 from robot_contact_control.kernels.state import Signals
 
 SLIDING_SPEED = 0.05  # rad/s above which Coulomb friction is taken as fully developed
 STOPPED_SPEED = 0.006  # rad/s below which a joint may be stuck
 BASELINE_RATE = 20.0  # rad/s, the band-pass's lower corner
+MOST_NARROWING = 4.0  # noise divides the bandwidth by at most this
 _NOISE_RATE = 1.0  # 1/s
 _SLOW_NOISE = 0.4  # of the noise level, an upper bound on what passes the slow filter
 _CANCELLATION = 0.25  # of the peak gravity torque: links' errors need not cancel as weights do
@@ -33,7 +34,7 @@ def update_signals(block: Block) -> None:
     state = block.state
     detector, observer, dt = state.detector, state.observer, state.clock.dt
     quick = detector.quick
-    share = smoothing(state.detector_gains.detector_gain, dt)
+    share = smoothing(bandwidth(state), dt)
     for j in range(block.chain.joints):
         sliding = clip(block.measured.v[j] / SLIDING_SPEED, -1.0, 1.0)
         quick.residual[j] = observer.filtered[j]
@@ -52,12 +53,24 @@ def update_signals(block: Block) -> None:
     )
     _follow(quick, max(start, smoothing(BASELINE_RATE, dt)), detector.baseline)
     if not detector.in_contact:
-        share = max(dt / detector.age, _NOISE_RATE * dt)
-        for j in range(block.chain.joints):
-            deviation = _MEAN_TO_DEVIATION * abs(quick.residual[j] - detector.slow.residual[j])
-            if not is_zeroing(state):  # the start of a contact must not pass for noise
-                deviation = min(deviation, 4.0 * detector.noise[j] + 1e-3)
-            detector.noise[j] += share * (deviation - detector.noise[j])
+        _follow_noise(block)
+
+
+@kernel
+def _follow_noise(block: Block) -> None:
+    """Estimate the noise, and narrow the observer while any joint's exceeds its threshold."""
+    state = block.state
+    detector, dt = state.detector, state.clock.dt
+    share = max(dt / detector.age, _NOISE_RATE * dt)
+    noisiest = 0.0
+    for j in range(block.chain.joints):
+        deviation = _MEAN_TO_DEVIATION * abs(detector.quick.residual[j] - detector.slow.residual[j])
+        if not is_zeroing(state):  # the start of a contact must not pass for noise
+            deviation = min(deviation, 4.0 * detector.noise[j] + 1e-3)
+        detector.noise[j] += share * (deviation - detector.noise[j])
+        noisiest = max(noisiest, detector.noise[j] / state.detector_gains.detector_threshold[j])
+    narrowing = state.observer.narrowing + _NOISE_RATE * dt * clip(noisiest - 1.0, -0.5, 0.5)
+    state.observer.narrowing = clip(narrowing, 0.0, math.log(MOST_NARROWING))
 
 
 @kernel

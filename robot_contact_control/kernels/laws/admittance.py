@@ -1,4 +1,4 @@
-"""Admittance: M ë + D ė + K e = F_ext + F_target, with e the compliant reference less the plain one.
+"""Admittance: M ë + D ė + K e = F_ext + F_target, with e the compliant less the plain reference.
 
 The compliant reference is the position command. An arm that takes torques follows it with a stiff
 Cartesian spring. Axes that are not selected follow the plain reference.
@@ -65,7 +65,7 @@ def integrate_axis(state: State, axis: int, force: float, stiffness: float) -> N
 
 @kernel
 def move_compliant(block: Block) -> None:
-    """Move the compliant reference at the plain one's twist plus the admittance's, within limits."""
+    """Move the compliant reference at the plain twist plus the admittance's, within limits."""
     state, chain, n = block.state, block.chain, block.chain.joints
     compliant, twist, factor = state.compliant, scratch(6), scratch(6, 6)
     copy(state.reference.twist, twist, 6)

@@ -27,6 +27,7 @@ from robot_contact_control.kernels.laws.feedforward import start_torque
 from robot_contact_control.kernels.laws.touch import feed_forward
 from robot_contact_control.kernels.linalg import clip, copy, multiply, smoothing
 from robot_contact_control.kernels.modal import frequency_ceiling
+from robot_contact_control.kernels.point_force import estimate_point_force
 from robot_contact_control.kernels.shapes import MAX_JOINTS
 from robot_contact_control.kernels.state import State
 from robot_contact_control.kernels.task import task_rotation
@@ -35,6 +36,7 @@ from robot_contact_control.kernels.terms import match_twist
 FOLLOWING_SPEED = 0.05  # m/s added to the cap in contact, to follow a surface that falls away
 TURNING_LEVER = 0.1  # m: turns the speed caps into rad/s
 _INTEGRAL_SHARE = 0.5  # of `limits.force` and `limits.moment`
+_LEAST_TARGET = 0.01  # N or Nm
 _SURFACE_RATE = 10.0  # 1/s
 _SLIDING_SPEED = 0.01  # m/s
 
@@ -62,8 +64,11 @@ def _regulate(
 
 
 @kernel
-def _start_torque(block: Block, rotation: Array, twist: Array) -> None:
-    """Feed forward the reference's motion on the motion axes, and the surface's on the others."""
+def _start_torque(block: Block, rotation: Array, twist: Array, wanted: Array) -> None:
+    """Feed forward the reference's motion on the motion axes.
+
+    On the force axes, feed forward the approach, or the surface's rise under the sliding tool.
+    """
     state, n = block.state, block.chain.joints
     reference, laws = state.reference, state.laws
     tool_velocity, tool_acceleration = scratch(6), scratch(6)
@@ -81,6 +86,9 @@ def _start_torque(block: Block, rotation: Array, twist: Array) -> None:
         if force_axes[axis]:
             laws.surface_twist[axis] += share * (twist[axis] - laws.surface_twist[axis])
             tool_velocity[axis] = sliding * laws.surface_twist[axis]
+            if wanted[axis] != 0.0 and not state.detector.in_contact:
+                speed = state.gains.tuning.hybrid_approach_speed
+                tool_velocity[axis] = speed if wanted[axis] > 0.0 else -speed
     rotate_six(rotation, tool_velocity, tool_velocity)
     rotate_six(rotation, tool_acceleration, tool_acceleration)
     copy(reference.v, velocity, n)
@@ -112,11 +120,16 @@ def hybrid(block: Block) -> None:
     spring_damper(state, stiffness, ratio, mobility, error, error_rate, bounds, wrench)
 
     unrotate_six(rotation, state.laws.wrench, wanted)
-    unrotate_six(rotation, state.external_wrench, external)
+    if state.sensor.present:
+        unrotate_six(rotation, state.sensor.wrench, external)
+    else:
+        estimate_point_force(block, jacobian, force_axes, external)
     unrotate_six(rotation, state.terms.twist, twist)
     for axis in range(6):
+        if abs(wanted[axis]) < _LEAST_TARGET:  # what rounding leaves of a target on another axis
+            wanted[axis] = 0.0
         if force_axes[axis]:
             mass = 1.0 / mobility[axis, axis]
             wrench[axis] = _regulate(state, axis, wanted[axis], -external[axis], twist[axis], mass)
-    _start_torque(block, rotation, twist)
+    _start_torque(block, rotation, twist, wanted)
     apply_wrench(block, state.reference, jacobian, mobility, wrench)

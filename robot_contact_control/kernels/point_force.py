@@ -1,0 +1,46 @@
+"""The observer's estimate of a force at the tool point, for force control without a sensor.
+
+Such a force has fewer unknowns than the arm has joints. So joints can be weighted by how well
+their friction is known at this moment, and one that is stuck or reversing barely counts.
+"""
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.linalg import cholesky, gram, multiply, solve
+from robot_contact_control.kernels.shapes import MAX_JOINTS
+
+_SLIDING_ERROR = 0.2  # of the Coulomb friction
+_STUCK_ERROR = 1.5  # likewise
+_HIDDEN_ERROR = 0.5  # likewise, in an offset that no motion has confirmed
+_OTHER_ERROR = 0.1  # of `detector.threshold`
+_LIKELY_FORCE = 100.0  # of the mean threshold, per metre of reach
+_LIKELY_MOMENT = 0.2  # of the mean threshold
+
+
+@kernel
+def estimate_point_force(block: Block, jacobian: Array, moment_axes: Array, out: Array) -> None:
+    """Write the likeliest wrench on the axes of `jacobian`.
+
+    Moments are taken to be small, except about the axes that are flagged in `moment_axes`.
+    """
+    state, n = block.state, block.chain.joints
+    observer, floor = state.observer, state.detector_gains.detector_threshold
+    weighted, residual = scratch(6, MAX_JOINTS), scratch(MAX_JOINTS)
+    information, factor = scratch(6, 6), scratch(6, 6)
+    unit = 0.0
+    for j in range(n):
+        friction = _SLIDING_ERROR + _HIDDEN_ERROR * observer.offset_doubt[j]
+        friction += _STUCK_ERROR * state.detector.quick.stopped[j]
+        weight = 1.0 / (_OTHER_ERROR * floor[j] + friction * observer.coulomb[j])
+        residual[j] = weight * observer.residual[j]
+        for i in range(6):
+            weighted[i, j] = weight * jacobian[i, j]
+        unit += floor[j] / n
+    gram(weighted, information, 6, n)
+    for i in range(6):
+        likely = _LIKELY_FORCE / block.chain.reach if i < 3 or moment_axes[i] else _LIKELY_MOMENT
+        information[i, i] += 1.0 / (likely * unit) ** 2
+    cholesky(information, factor, 6)
+    multiply(weighted, residual, out, 6, n)
+    solve(factor, out, 6)
