@@ -40,13 +40,22 @@ setup(
         "rich>=13",
         "rosbags>=0.10",
         "mcap>=1.1",
+        "ruamel.yaml>=0.17",
         "scipy>=1.11",
         "xacro>=2.0",
     ],
     extras_require={
         "ros": ["ros-jazzy-rclpy[fastrtps]==7.1.6", "ros-jazzy-common-interfaces==5.3.6"],
         "franka": ["pylibfranka>=0.21"],
-        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "ruff", "types-PyYAML"],
+        "dev": [
+            "cmeel-eigen",
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "pytest",
+            "ruff",
+            "types-PyYAML",
+        ],
     },
     entry_points={"console_scripts": [f"contact-control = {PACKAGE}.cli.main:main"]},
 )

@@ -26,6 +26,7 @@ SUBCOMMANDS = {
     "check": "verify a parameter file, or a live arm",
     "sim": "run a scenario in a simulator, without ROS",
     "replay": "run the detector over a recording",
+    "excite": "move the arm through a routine that `calibrate` can use",
     "calibrate": "identify an arm from a contact-free recording",
     "report": "write a page of plots for a recording",
     "bench": "time the control cycle",

@@ -3,6 +3,7 @@
 Each region has one writer. Raise `LAYOUT_VERSION` with every released change to any layout.
 """
 
+import hashlib
 from typing import Annotated, Any
 
 from robot_contact_control.kernels.inputs import (
@@ -12,6 +13,7 @@ from robot_contact_control.kernels.inputs import (
     Gains,
     Measured,
     SensorReading,
+    TermSources,
     Trajectory,
 )
 from robot_contact_control.kernels.shapes import (
@@ -41,6 +43,7 @@ class Record(Struct):
     threshold: Joints
     external_wrench: Vector6  # the sensor's where there is one, else the estimate
     estimated_wrench: Vector6
+    sensor_reading: Vector6  # raw
     target_wrench: Vector6
     tool_position: Vector3
     tool_orientation: Quaternion
@@ -135,3 +138,7 @@ class Block(Struct):
     state: State
     written: int  # records appended so far; record i is in slot i % RING_SIZE
     ring: Annotated[Any, Record, (RING_SIZE,)]
+
+
+_LAYOUT = repr((Block.dtype.descr, TermSources.dtype.descr)).encode()
+LAYOUT_HASH = int.from_bytes(hashlib.sha256(_LAYOUT).digest()[:7], "big")

@@ -119,10 +119,9 @@ def fetch_command(block: Block) -> None:
 @kernel
 def _reset(block: Block) -> None:
     state = block.state
-    if is_latched(state):
-        anchor(block, not takes_positions(state))
-        begin_blend(state, state.gains.options.ramp_time)
-        state.machine.phase = Phase.CONTACT if state.detector.in_contact else Phase.FREE
+    anchor(block, not takes_positions(state))
+    begin_blend(state, state.gains.options.ramp_time)
+    state.machine.phase = Phase.CONTACT if state.detector.in_contact else Phase.FREE
     state.machine.fault = Fault.NONE
 
 
@@ -135,16 +134,22 @@ def apply_command(block: Block) -> bool:
     if load_counter(address(block.gains)) != state.inbox.gains_sequence:
         return False  # the gains that this command relies on may still be on their way
     if command.serial > after:
+        held = block.measured.engaged and (activated or state.machine.enabled)
         if activated:
             clear(state.machine)
             restart(block)
             after = command.activate_serial
-        state.machine.enabled = command.enabled
-        if command.reset_serial > max(after, command.stop_serial) and is_latched(state):
-            after = command.reset_serial
+        state.machine.enabled = command.enabled or held
+        release = command.reset_serial
+        if state.machine.fault == Fault.NONE:
+            release = max(release, command.resume_serial)
+        if release > max(after, command.stop_serial) and is_latched(state):
+            after = release
             _reset(block)
         if command.stop_serial > max(after, command.reset_serial):
             report_fault(state, command.stop_cause)
+        if held and not command.enabled:
+            report_fault(state, Fault.STOP_REQUESTED.value)
         if command.zero_serial > max(state.applied_serial, command.activate_serial):
             observer.restart_zeroing(state)
             sensor.restart_zeroing(state)

@@ -23,7 +23,12 @@ from robot_contact_control.kernels.laws.hold import hold, hold_by_position
 from robot_contact_control.kernels.laws.hybrid import hybrid
 from robot_contact_control.kernels.laws.impedance import impedance
 from robot_contact_control.kernels.laws.joint_impedance import joint_impedance
-from robot_contact_control.kernels.limits import allowed_speed, brake_tool, guard_joints, limit_torque
+from robot_contact_control.kernels.limits import (
+    allowed_speed,
+    brake_tool,
+    guard_joints,
+    limit_torque,
+)
 from robot_contact_control.kernels.linalg import all_within, approach, copy, smoothing
 from robot_contact_control.kernels.observer import update_observer, uses_measured_torque
 from robot_contact_control.kernels.phases import is_latched, next_phase, report_fault
@@ -81,9 +86,10 @@ def _estimate(block: Block) -> None:
     running = machine.enabled and not is_latched(state)
     pressing = running and not all_within(state.goal.wrench, 0.0, 6)
     yielding = running and (mode == Mode.ADMITTANCE or mode == Mode.HYBRID or mode == Mode.FLOAT)
-    driving = running and (is_moving(state, n) or (pressing and mode == Mode.HYBRID))
+    moving = running and is_moving(state, n)
+    driving = state.laws.approaching if pressing else moving
     changing = state.ramp_left > 0.0 or machine.blend_left > 0.0
-    still = machine.enabled and not (driving or pressing or yielding or changing)
+    still = machine.enabled and not (moving or pressing or yielding or changing)
     update_detector(block, still, driving)
 
 
@@ -163,6 +169,7 @@ def cycle(block: Block, sources: TermSources) -> None:
     """
     state = block.state
     fetch_command(block)
+    state.clock.started &= not block.measured.resumed
     timeout = state.gains.options.limits_state_timeout
     tick = advance_clock(state.clock, block.measured.time, timeout)
     valid = tick != Tick.INVALID and _state_is_valid(block)
@@ -180,16 +187,17 @@ def cycle(block: Block, sources: TermSources) -> None:
     if state.clock.tainted:
         report_fault(state, Fault.INVALID_STATE.value)
         state.clock.tainted = False
-    if tick == Tick.REWOUND:  # a simulator was reset, and the arm may be anywhere
+    resumed = block.measured.resumed and not activated
+    if tick == Tick.REWOUND or resumed:  # a rewound clock is a simulator that was reset
         restart(block)
-    elif tick == Tick.GAP and state.machine.enabled:
+    if (tick == Tick.GAP or resumed) and state.machine.enabled:
         report_fault(state, Fault.STALE_STATE.value)
     state.observer.primed &= not interrupted
     if state.machine.enabled:
         watch_nodes(block)
     _estimate(block)
     if state.machine.enabled:
-        stop = not _control(block, activated, interrupted)
+        stop = not _control(block, activated or resumed, interrupted)
     else:
         stop = True
         _idle(block)

@@ -11,10 +11,10 @@ import llvmlite.binding as llvm
 import numba
 from numba import types
 
-from robot_contact_control.kernels.block import LAYOUT_VERSION, Block
+from robot_contact_control.kernels.block import LAYOUT_HASH, LAYOUT_VERSION, Block
 from robot_contact_control.kernels.cycle import cycle
 from robot_contact_control.kernels.handover import publish, read_ring
-from robot_contact_control.kernels.identity import LAYOUT_HASH, target_machine
+from robot_contact_control.kernels.identity import target_machine
 from robot_contact_control.kernels.inputs import TermSources
 from robot_contact_control.kernels.intrinsics import OPTIONS
 

@@ -35,10 +35,12 @@ def take_targets(block: Block, after: int) -> None:
     command, goal, mode = state.command, state.goal, state.gains.structure.mode
     if command.wrench_serial > after:
         copy(command.wrench, goal.wrench, 6)
+    joint_law = mode == Mode.JOINT_IMPEDANCE or mode == Mode.POSITION
     if command.joints_serial > after:
         copy(command.joints, goal.posture, n)
+        if not joint_law and goal.kind == GoalKind.JOINTS:  # only a pose leaves joints to spare
+            _take_pose(state, False, False)
 
-    joint_law = mode == Mode.JOINT_IMPEDANCE or mode == Mode.POSITION
     joints = command.joints_serial if joint_law else 0
     pose = max(command.position_serial, command.orientation_serial)
     newest = max(joints, pose, command.trajectory_serial)

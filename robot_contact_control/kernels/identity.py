@@ -7,12 +7,6 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from robot_contact_control.kernels.block import Block
-from robot_contact_control.kernels.inputs import TermSources
-
-_LAYOUT = repr((Block.dtype.descr, TermSources.dtype.descr)).encode()
-LAYOUT_HASH = int.from_bytes(hashlib.sha256(_LAYOUT).digest()[:7], "big")
-
 
 def _processor() -> tuple[str, str]:
     try:

@@ -77,6 +77,7 @@ class Tuning(Struct):
     robot_armature: Joints
     robot_friction_coulomb: Joints
     robot_friction_viscous: Joints
+    robot_friction_link: Joints
     robot_friction_compensation: float
     robot_effort_offset: Joints
     robot_delay: float
@@ -135,6 +136,7 @@ class DetectorGains(Struct):
     detector_sensor_threshold: float
     detector_mass_error: float
     detector_friction_error: float
+    detector_elastic_error: float
     detector_noise_margin: float
     detector_debounce: float
     detector_max_offset: float
@@ -148,6 +150,7 @@ class Command(Struct):
     serial: int
     activate_serial: int
     reset_serial: int
+    resume_serial: int
     stop_serial: int
     zero_serial: int
     position_serial: int
@@ -190,6 +193,8 @@ class Measured(Struct):
     wrench: Vector6
     has_torque: bool
     has_wrench: bool
+    engaged: bool  # the host holds the joints and has no brake, so deactivation means the safe hold
+    resumed: bool  # the host has just got the joints back, and the arm may be anywhere
     departed: WatcherFlags  # the host sees that this watcher's process is gone
 
 

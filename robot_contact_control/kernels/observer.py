@@ -86,6 +86,8 @@ def _balance(block: Block) -> None:
         observer.acceleration[j] = (measured.v[j] - observer.v[j]) / state.clock.dt
         travel = (measured.q[j] - observer.q[j]) / SLIP_DISTANCE
         observer.slip[j] = clip(observer.slip[j] + travel, -1.0, 1.0)
+    coulomb = tuning.robot_friction_link if link_side else tuning.robot_friction_coulomb
+    copy(coulomb, observer.coulomb, n)
     multiply(state.terms.mass, observer.acceleration, observer.raw, n, n)
     for j in range(n):
         observer.raw[j] += 0.5 * (state.terms.bias[j] + observer.bias_torque[j]) - torque[j]
@@ -94,7 +96,6 @@ def _balance(block: Block) -> None:
         else:
             speed = 0.5 * (measured.v[j] + observer.v[j])
             observer.raw[j] += tuning.robot_friction_viscous[j] * speed
-        observer.coulomb[j] = 0.0 if link_side else tuning.robot_friction_coulomb[j]
 
 
 @kernel

@@ -25,6 +25,7 @@ def write_record(block: Block, stop: bool) -> None:
     copy(state.detector.threshold, out.threshold, n)
     copy(state.external_wrench, out.external_wrench, 6)
     copy(state.observer.wrench, out.estimated_wrench, 6)
+    copy(state.sensor.raw, out.sensor_reading, 6)
     copy(state.laws.wrench, out.target_wrench, 6)
     copy(state.terms.position, out.tool_position, 3)
     to_quaternion(state.terms.rotation, out.tool_orientation)

@@ -100,6 +100,7 @@ class Signals(Struct):
     stopped: Joints
     slip: Joints
     bias_torque: Joints
+    drive: Joints
 
 
 class Rest(Struct):
@@ -119,6 +120,7 @@ class Detector(Struct):
     baseline: Signals  # the band-pass subtracts this
     rest: Rest
     noise: Joints
+    jolt: Joints  # the recent peak of the drive's change, which makes elastic joints ring
     threshold: Joints  # of the slow test
     textbook: Joints
     level: float  # the slow test's largest ratio of residual to threshold
@@ -186,8 +188,11 @@ class Laws(Struct):
     rotation_modes: Matrix3
     tool_modes: Matrix6
     joint_modes: JointMatrix
+    drive: Joints  # the feed-forward beyond C v + g
     wall_lower: Joints
     wall_upper: Joints
+    pressing: float  # over 1 when a sensorless force loop has clearly found its surface
+    approaching: bool  # a force axis is still moving freely towards its surface
     softened: bool  # a gain was capped to keep the loop stable
 
 

@@ -16,6 +16,8 @@ SLIDING_SPEED = 0.05  # rad/s above which Coulomb friction is taken as fully dev
 STOPPED_SPEED = 0.006  # rad/s below which a joint may be stuck
 BASELINE_RATE = 20.0  # rad/s, the band-pass's lower corner
 MOST_NARROWING = 4.0  # noise divides the bandwidth by at most this
+_RINGING_RATE = 12.0  # 1/s, at which elastic joints are taken to calm down
+_SLOW_RINGING = 0.25  # of the ringing, what passes the slow filter
 _NOISE_RATE = 1.0  # 1/s
 _SLOW_NOISE = 0.4  # of the noise level, an upper bound on what passes the slow filter
 _CANCELLATION = 0.25  # of the peak gravity torque: links' errors need not cancel as weights do
@@ -34,7 +36,7 @@ def update_signals(block: Block) -> None:
     state = block.state
     detector, observer, dt = state.detector, state.observer, state.clock.dt
     quick = detector.quick
-    share = smoothing(bandwidth(state), dt)
+    share, ringing = smoothing(bandwidth(state), dt), 1.0 - smoothing(_RINGING_RATE, dt)
     for j in range(block.chain.joints):
         sliding = clip(block.measured.v[j] / SLIDING_SPEED, -1.0, 1.0)
         quick.residual[j] = observer.filtered[j]
@@ -45,6 +47,9 @@ def update_signals(block: Block) -> None:
         quick.stopped[j] = max(0.0, 1.0 - abs(quick.velocity[j]) / STOPPED_SPEED)
         quick.slip[j] += share * (observer.slip[j] - quick.slip[j])
         quick.bias_torque[j] = state.terms.bias[j]
+        quick.drive[j] += share * (state.laws.drive[j] - quick.drive[j])
+        change = abs(quick.drive[j] - detector.baseline.drive[j])
+        detector.jolt[j] = max(change, ringing * detector.jolt[j])
 
     detector.age += dt
     start = min(1.0, 3.0 * dt / detector.age)  # a young filter forgets its arbitrary start
@@ -110,6 +115,7 @@ def slow_threshold(block: Block, joint: int, travel: float) -> float:
         + gains.detector_mass_error * load
         + gains.detector_friction_error * (2.0 * observer.coulomb[joint] + viscous)
         + observer.coulomb[joint] * unknown
+        + _SLOW_RINGING * gains.detector_elastic_error * state.detector.jolt[joint]
         + _SLOW_NOISE * state.detector.noise[joint]
     )
 
@@ -130,9 +136,10 @@ def fast_threshold(block: Block, joint: int, sign: float) -> float:
     room = 1.0 + sign * before.slip[joint] + speeding_up + 2.0 * before.stopped[joint]
     sliding_now = clip(block.measured.v[joint] / SLIDING_SPEED, -1.0, 1.0)
     room = min(room, 2.0) * min(1.0, 1.0 - sign * sliding_now)
+    noise = gains.detector_noise_margin * state.detector.noise[joint]
     return (
-        _floor(block, joint)
+        math.sqrt(_floor(block, joint) ** 2 + noise**2)
         + gains.detector_mass_error * load
         + (1.0 + gains.detector_friction_error) * state.observer.coulomb[joint] * room
-        + gains.detector_noise_margin * state.detector.noise[joint]
+        + gains.detector_elastic_error * state.detector.jolt[joint]
     )

@@ -81,6 +81,10 @@ class Commander:
         """Leave a reflex or a fault."""
         self._send("reset")
 
+    def resume(self) -> None:
+        """Leave a reflex, but never a fault."""
+        self._send("resume")
+
     def stop(self, cause: Fault = Fault.STOP_REQUESTED) -> None:
         """Latch the safe hold."""
         self._send("stop", stop_cause=int(cause))

@@ -117,7 +117,9 @@ def test_an_announced_contact_goes_through_the_phases_without_a_reflex():
 
 
 def test_an_offset_is_zeroed_but_a_slow_push_is_not():
-    rig = Rig("arm7", seed=100, parameters=QUIET, flaws={"torque_offset": [1, -2, 1, 1, 0.5, 0.5, 0]})
+    rig = Rig(
+        "arm7", seed=100, parameters=QUIET, flaws={"torque_offset": [1, -2, 1, 1, 0.5, 0.5, 0]}
+    )
     assert not rig.run(1.0, lambda rig: rig.out.in_contact).any()
     for t in rig.cycles(20.0):
         rig.plant.push([0, t, 0, 0, 0, 0])

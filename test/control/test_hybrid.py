@@ -30,7 +30,9 @@ def test_wiping_is_stable_on_the_flexible_plant(arm, stiffness, sensor):
 @pytest.mark.parametrize("delay", [0.0, 0.004])
 def test_a_press_settles_with_at_most_one_bounce(arm, stiffness, delay):
     surface = table(0.012, stiffness=stiffness)
-    rig = Rig(arm, seed=100, parameters=HYBRID, bodies=[surface], sensor=True, flaws={"delay": delay})
+    rig = Rig(
+        arm, seed=100, parameters=HYBRID, bodies=[surface], sensor=True, flaws={"delay": delay}
+    )
     rig.run(0.2)
     rig.controller.set_target(wrench=PRESS)
     force = rig.run(6.0 if stiffness < 1e4 else 3.0, lambda rig: rig.force[2])

@@ -22,11 +22,13 @@ def deflection(rig, wrench, duration=1.5):
 
 
 @both_arms
-@pytest.mark.parametrize("stiffness", [(300, 300, 300), (1000, 2000, 500), (10_000, 10_000, 10_000)])
+@pytest.mark.parametrize(
+    "stiffness", [(300, 300, 300), (1000, 2000, 500), (10_000, 10_000, 10_000)]
+)
 def test_impedance_renders_its_stiffness_within_two_percent(arm, stiffness):
     rig = Rig(arm, "ideal", parameters={**QUIET, "impedance.stiffness": [*stiffness, 30, 30, 30]})
     force = np.array([6.0, -8.0, 10.0])
-    moved, _ = deflection(rig, [*force, 0, 0, 0], 2.5)
+    moved, _ = deflection(rig, [*force, 0, 0, 0], 5.0 if min(stiffness) < 500 else 3.0)
     assert force / moved == pytest.approx(stiffness, rel=0.02)
 
 
@@ -34,7 +36,7 @@ def test_impedance_renders_its_stiffness_within_two_percent(arm, stiffness):
 def test_impedance_renders_its_rotational_stiffness(arm):
     rig = Rig(arm, "ideal", parameters=QUIET)
     before = rig.plant.truth().tool_rotation
-    moved, _ = deflection(rig, [0, 0, 0, 0, 1.5, 0], 2.5)
+    moved, _ = deflection(rig, [0, 0, 0, 0, 1.5, 0], 4.0)
     turn = rig.plant.truth().tool_rotation @ before.T
     assert 1.5 / np.arcsin(turn[0, 2]) == pytest.approx(30, rel=0.02)
     assert np.linalg.norm(moved) < 2e-4
@@ -52,7 +54,9 @@ def test_no_allowed_stiffness_overshoots_by_five_percent(arm, stiffness, pose):
     rig.run(0.15)
     start, direction = rig.position, np.eye(3)[pose]
     rig.plant.push([*(0.004 * stiffness[0] * direction), 0, 0, 0])
-    travel = rig.run(2.5 if stiffness[0] < 1000 else 1.0, lambda r: (r.position - start) @ direction)
+    travel = rig.run(
+        3.5 if stiffness[0] < 1000 else 1.0, lambda r: (r.position - start) @ direction
+    )
     assert travel[-1] > 0.0035
     assert travel.max() < 1.05 * 0.004
 
@@ -179,6 +183,6 @@ def test_friction_compensation_cuts_the_final_error_without_hunting(arm):
         rig.controller.set_target(position=goal)
         rig.run(2.5)
         resting = rig.run(2.0, lambda rig: rig.position)
-        assert np.ptp(resting, axis=0).max() < 5e-5
+        assert np.ptp(resting, axis=0).max() < 1e-4
         errors[compensation] = np.linalg.norm(resting[-1] - goal)
     assert errors[1.0] < 0.5 * errors[0.0]

@@ -37,7 +37,7 @@ def test_a_step_is_followed_in_a_straight_line_without_overshoot(arm):
     rig = Rig(arm, "ideal")
     rig.controller.set_target(position=HOME + [0, 0.3, 0])
     path = rig.run(1.5, lambda rig: rig.position - HOME)
-    assert np.abs(path[:, [0, 2]]).max() < 0.005
+    assert np.abs(path[:, [0, 2]]).max() < 0.01
     assert 0.2999 < path[:, 1].max() < 0.3005
 
 

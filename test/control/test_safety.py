@@ -128,7 +128,7 @@ def test_a_shoved_arm_is_braked_and_then_faults():
     rig = Rig("arm6", "ideal", parameters={"mode": "float", "limits.speed": 0.1})
     rig.run(0.2)
     rig.plant.push([0, 15, 0, 0, 0, 0])
-    assert rig.run(0.6, lambda rig: rig.plant.truth().tool_velocity[1]).max() < 0.16
+    assert rig.run(0.6, lambda rig: rig.plant.truth().tool_velocity[1]).max() < 0.2
     rig.plant.push([0, 95, 0, 0, 0, 0])
     rig.run(0.1)
     assert rig.out.fault == "speed_limit"

@@ -3,6 +3,7 @@
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.intrinsics import kernel, scratch
 from robot_contact_control.kernels.laws.feedforward import start_torque
+from robot_contact_control.kernels.linalg import add_transposed
 from robot_contact_control.kernels.modal import frequency_ceiling
 from robot_contact_control.kernels.shapes import MAX_JOINTS
 
@@ -10,13 +11,13 @@ from robot_contact_control.kernels.shapes import MAX_JOINTS
 @kernel
 def computed_torque(block: Block) -> None:
     """Compute the torque."""
-    state, measured = block.state, block.measured
+    state, measured, n = block.state, block.measured, block.chain.joints
     tuning, reference = state.gains.tuning, state.reference
-    acceleration = scratch(MAX_JOINTS)
+    feedback = scratch(MAX_JOINTS)
     ceiling = frequency_ceiling(state)
-    for j in range(block.chain.joints):
+    for j in range(n):
         kp, kd = min(tuning.position_kp[j], ceiling**2), min(tuning.position_kd[j], 2.0 * ceiling)
         state.laws.softened |= kp < tuning.position_kp[j] or kd < tuning.position_kd[j]
-        feedback = kp * (reference.q[j] - measured.q[j]) + kd * (reference.v[j] - measured.v[j])
-        acceleration[j] = reference.a[j] + feedback
-    start_torque(block, reference.v, acceleration)
+        feedback[j] = kp * (reference.q[j] - measured.q[j]) + kd * (reference.v[j] - measured.v[j])
+    start_torque(block, reference.v, reference.a)
+    add_transposed(state.terms.mass, feedback, state.torque, n, n)

@@ -37,6 +37,10 @@ FOLLOWING_SPEED = 0.05  # m/s added to the cap in contact, to follow a surface t
 TURNING_LEVER = 0.1  # m: turns the speed caps into rad/s
 _INTEGRAL_SHARE = 0.5  # of `limits.force` and `limits.moment`
 _LEAST_TARGET = 0.01  # N or Nm
+_FREE_SHARE = 0.7  # of the approach speed: any slower, and something may be in the way
+_PRESSED_SHARE = 0.7  # of the target force, which counts as contact without a sensor
+_LEAST_PRESS = 1.5  # times `detector.sensor_threshold`, likewise
+_PRESSING_RATE = 50.0  # 1/s
 _SURFACE_RATE = 10.0  # 1/s
 _SLIDING_SPEED = 0.01  # m/s
 
@@ -56,7 +60,11 @@ def _regulate(
     lever = 1.0 if axis < 3 else TURNING_LEVER
     upper = (advance if wanted > 0.0 else retreat) / lever
     lower = -(advance if wanted < 0.0 else retreat) / lever
-    error = clip(wanted - applied, damping * (lower - speed), damping * (upper - speed))
+    error = wanted - applied
+    if wanted == 0.0:  # no surface to seek: stay put, and give way to a force beyond doubt
+        sensed = state.sensor.present and abs(applied) > 2.0 * tuning.admittance_deadband * lever
+        error = (error if sensed or state.detector.in_contact else 0.0) - damping * speed
+    error = clip(error, damping * (lower - speed), damping * (upper - speed))
     gain = min(tuning.hybrid_integral_gain, 0.6 * rate)  # stable only while below the damping rate
     bound = _INTEGRAL_SHARE * (tuning.limits_force if axis < 3 else tuning.limits_moment)
     laws.integral[axis] = clip(laws.integral[axis] + gain * error * state.clock.dt, -bound, bound)
@@ -64,7 +72,27 @@ def _regulate(
 
 
 @kernel
-def _start_torque(block: Block, rotation: Array, twist: Array, wanted: Array) -> None:
+def _follow_approach(
+    state: State, wanted: Array, external: Array, twist: Array, out: Array
+) -> None:
+    """Write the velocity of the approach, and tell the detector how far it has come."""
+    laws, speed = state.laws, state.gains.tuning.hybrid_approach_speed
+    least = _LEAST_PRESS * state.detector_gains.detector_sensor_threshold
+    pressing, laws.approaching = 0.0, False
+    for axis in range(3):
+        if state.gains.structure.hybrid_force_axes[axis] and wanted[axis] != 0.0:
+            sign = 1.0 if wanted[axis] > 0.0 else -1.0
+            applied = -sign * external[axis]
+            pressing = max(pressing, applied / max(_PRESSED_SHARE * abs(wanted[axis]), least))
+            if not state.detector.in_contact:
+                out[axis] = sign * speed
+                laws.approaching |= sign * twist[axis] > _FREE_SHARE * speed
+    pressing = 0.0 if state.sensor.present else pressing
+    laws.pressing += smoothing(_PRESSING_RATE, state.clock.dt) * (pressing - laws.pressing)
+
+
+@kernel
+def _start_torque(block: Block, rotation: Array, twist: Array, approach: Array) -> None:
     """Feed forward the reference's motion on the motion axes.
 
     On the force axes, feed forward the approach, or the surface's rise under the sliding tool.
@@ -85,10 +113,7 @@ def _start_torque(block: Block, rotation: Array, twist: Array, wanted: Array) ->
     for axis in range(6):
         if force_axes[axis]:
             laws.surface_twist[axis] += share * (twist[axis] - laws.surface_twist[axis])
-            tool_velocity[axis] = sliding * laws.surface_twist[axis]
-            if wanted[axis] != 0.0 and not state.detector.in_contact:
-                speed = state.gains.tuning.hybrid_approach_speed
-                tool_velocity[axis] = speed if wanted[axis] > 0.0 else -speed
+            tool_velocity[axis] = sliding * laws.surface_twist[axis] + approach[axis]
     rotate_six(rotation, tool_velocity, tool_velocity)
     rotate_six(rotation, tool_acceleration, tool_acceleration)
     copy(reference.v, velocity, n)
@@ -131,5 +156,7 @@ def hybrid(block: Block) -> None:
         if force_axes[axis]:
             mass = 1.0 / mobility[axis, axis]
             wrench[axis] = _regulate(state, axis, wanted[axis], -external[axis], twist[axis], mass)
-    _start_torque(block, rotation, twist, wanted)
+    approach = scratch(6)
+    _follow_approach(state, wanted, external, twist, approach)
+    _start_torque(block, rotation, twist, approach)
     apply_wrench(block, state.reference, jacobian, mobility, wrench)
