@@ -38,6 +38,7 @@ class ArmNode(Node):
     """
 
     settings: Settings
+    lifetime: Lifetime
 
     def __init__(self, name: str, own: Sequence[Parameter]) -> None:
         Node.__init__(self, name)
@@ -49,6 +50,10 @@ class ArmNode(Node):
         self._ticker = self.create_timer(
             1 / _WAITING_RATE, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
+
+    def adapted(self, settings: Settings) -> Settings:
+        """Return the settings to start with, from those that were given."""
+        return settings
 
     def on_arm(self) -> None:
         """Set up, now that `settings` exists."""
@@ -138,7 +143,7 @@ class ArmNode(Node):
         if "mode" not in self._own:  # it limits the controller's modes, which this node may lack
             values.pop("robot.command_interface", None)
         schema = {parameter.name: parameter for parameter in EVERY_PARAMETER} | self._own
-        self.settings = Settings(arm_from(values), values, schema.values())
+        self.settings = self.adapted(Settings(arm_from(values), values, schema.values()))
         declarations: Any = [
             (n, plain(self.settings[n]), describe(p)) for n, p in self._own.items()
         ]
@@ -148,6 +153,8 @@ class ArmNode(Node):
         self.on_arm()
 
     def _tick(self) -> None:
+        if self.lifetime.signalled:
+            return
         if self._declared:
             self.on_tick()
         else:
@@ -162,6 +169,7 @@ def run_node(make: Callable[[], ArmNode]) -> int:
     try:
         _start_ros()
         node = make()
+        node.lifetime = lifetime
         node.start()
         executor = SingleThreadedExecutor()
         executor.add_node(node)

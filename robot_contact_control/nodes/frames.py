@@ -45,6 +45,10 @@ class Frames:
         with np.errstate(invalid="ignore", over="ignore"):
             return (wrench_array(message.wrench).reshape(2, 3) @ axes.T).ravel()
 
+    def reading(self, message: WrenchStamped, q: Array, raw: bool) -> Array:
+        """Return a sensor's reading. A `raw` one stays as it is: `sensor.frame` names its frame."""
+        return wrench_array(message.wrench) if raw else self.wrench(message, q)
+
     def placement(self, frame: str, q: Array) -> tuple[Array, Array]:
         """Return a frame's origin and rotation matrix in the base frame, or raise."""
         frame = frame.removeprefix("/")

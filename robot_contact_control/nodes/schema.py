@@ -16,8 +16,6 @@ class HostKind(IntEnum):
     EXTERNAL = 3
 
 
-SIMULATORS = ("mujoco", "gazebo")
-
 # fmt: off
 HOSTING = (
     P("host", "mujoco", "The plant of our loop process, or external for the ros2_control plugin.",

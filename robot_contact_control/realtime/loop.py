@@ -64,6 +64,7 @@ def run_loop(
     step = Host(arm, block).step
     torque, position = block.output.torque[:n], block.output.position[:n]
     stop, enabled = scalar_field(block.output, "stop"), scalar_field(block.output, "enabled")
+    fault, recover = scalar_field(block.output, "fault"), getattr(plant, "recover", None)
     departed = block.measured.departed
     if refused := enter_realtime(shared.path.name):
         _LOG.warning("the control loop runs without %s, so it may be late", " or ".join(refused))
@@ -82,6 +83,8 @@ def run_loop(
             if stop.value:
                 plant.stop()
             else:
+                if recover is not None and not fault.value:  # so a person has reset it
+                    recover()
                 plant.write(torque, position)
             if due is None:
                 due = min(previous + period, started) if previous else started

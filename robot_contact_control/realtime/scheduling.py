@@ -55,16 +55,15 @@ class Pacer:
         self._timespec = (ctypes.c_long * 2)()
 
     def wait(self) -> float:
-        """Sleep until the next cycle is due, and return when that was, on the monotonic clock."""
-        now = time.monotonic()
+        """Sleep until the next cycle, and return when it was due, on the monotonic clock."""
+        now, due = time.monotonic(), self._due + self._period
         rest = REST_SHARE * min(now - self._woke, 100 * self._period)
-        due = self._due + self._period
-        self._due = max(due, now + rest)
-        seconds, fraction = divmod(self._due, 1.0)
+        seconds, fraction = divmod(max(due, now + rest), 1.0)
         self._timespec[0], self._timespec[1] = int(seconds), int(fraction * 1e9)
         _LIBC.clock_nanosleep(time.CLOCK_MONOTONIC, _TIMER_ABSTIME, self._timespec, None)
         self._woke = time.monotonic()
-        return self._due
+        self._due = self._woke if self._woke - due > self._period else due
+        return due
 
 
 class BlockingPacer:

@@ -205,7 +205,8 @@ class SharedBlock:
             _try_lock(self._descriptor, 0, HOST + 1, fcntl.F_UNLCK)  # the mapping would keep it
             os.close(self._descriptor)
             self._descriptor = -1
-            remove_if_unused(self.path)
+            if self.slot is not None:
+                remove_if_unused(self.path)
 
 
 def _check_header(descriptor: int, path: Path) -> None:

@@ -1,0 +1,102 @@
+"""`contact-control tune`: list, get or set the live nodes' parameters."""
+
+import argparse
+import json
+from typing import TYPE_CHECKING, Any
+
+from robot_contact_control.cli.outcome import Outcome
+from robot_contact_control.errors import ContactControlError, RunError, unknown_name
+from robot_contact_control.nodes.launcher import require_ros
+from robot_contact_control.nodes.schema import HOSTING, PUBLISHING
+from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
+from robot_contact_control.realtime.shared import block_path
+from robot_contact_control.scenarios.arms import parse_overrides
+from robot_contact_control.tasks.schema import RECOVERY
+
+if TYPE_CHECKING:
+    from robot_contact_control.nodes.client import Client
+
+_SCHEMAS = {
+    "contact_controller": (*CONTROLLER, *HOSTING, *PUBLISHING),
+    "contact_detector": DETECTOR,
+    "supervisor": RECOVERY,
+}
+_OWNERS = {parameter.name: node for node, schema in _SCHEMAS.items() for parameter in schema}
+_DISCOVERY_TIME = 8.0  # s for the first node
+_STRAGGLER_TIME = 1.5  # s more for the others
+_LONGEST_LISTED = 100  # characters
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the options."""
+    parser.add_argument(
+        "words",
+        nargs="*",
+        metavar="NAME[=VALUE]",
+        help="none lists all, names get, NAME=VALUE sets; also `get NAME` and `set NAME VALUE`",
+    )
+    parser.add_argument("--namespace", default="", help="the nodes' ROS namespace")
+
+
+def run(arguments: argparse.Namespace) -> Outcome:
+    """Make the change, if any, and report the values that the nodes then have."""
+    names, changes = _parse(arguments.words)
+    block_path(arguments.namespace)  # which checks it, and the domain
+    require_ros()
+    from robot_contact_control.nodes.client import Client
+
+    values: dict[str, Any] = {}
+    with Client(arguments.namespace) as client:
+        for node in _find(client, {_OWNERS[name] for name in names}):
+            if changes:
+                client.set_parameters(node, changes)
+            own = [name for name in names or _OWNERS if _OWNERS[name] == node]
+            values.update(client.get_parameters(node, own))
+    width = None if names else _LONGEST_LISTED
+    lines = [f"{name}: {_shown(value, width)}" for name, value in values.items()]
+    return Outcome(True, "\n".join(lines), {"parameters": values})
+
+
+def _parse(words: list[str]) -> tuple[list[str], dict[str, Any]]:
+    """Return the names to report, and the changes to make first."""
+    verb, words = (
+        (words[0], words[1:]) if words[:1] in (["get"], ["set"], ["list"]) else ("", words)
+    )
+    if verb == "set" and len(words) > 1 and "=" not in words[0]:
+        words = [f"{words[0]}={','.join(word.rstrip(',') for word in words[1:])}"]
+    setting = verb == "set" or any("=" in word for word in words)
+    if setting and not (words and verb in ("", "set") and all("=" in word for word in words)):
+        raise ContactControlError("to set parameters, write NAME=VALUE for each")
+    changes = parse_overrides(words) if setting else {}
+    names = list(dict.fromkeys(changes or words))
+    for name in names:
+        if name not in _OWNERS:
+            raise unknown_name("parameter", name, _OWNERS)
+    if len(nodes := {_OWNERS[name] for name in changes}) > 1:
+        raise ContactControlError(
+            f"a change is all or nothing only within one node, and this one is for "
+            f"{' and '.join(sorted(nodes))}; use one command for each"
+        )
+    return names, changes
+
+
+def _find(client: "Client", wanted: set[str]) -> list[str]:
+    """Return the wanted nodes once they are discovered or, if none is named, all that run."""
+    if wanted:
+        found = client.wait(lambda: wanted <= client.node_names(), _DISCOVERY_TIME)
+    else:
+        found = client.wait(lambda: client.node_names() & _SCHEMAS.keys(), _DISCOVERY_TIME)
+        client.wait(lambda: _SCHEMAS.keys() <= client.node_names(), _STRAGGLER_TIME * found)
+    if not found:
+        missing = " or ".join(sorted((wanted or set(_SCHEMAS)) - client.node_names()))
+        raise RunError(
+            f"found no {missing} in namespace {client.node.get_namespace()}; "
+            "is `contact-control up` running, with the same ROS_DOMAIN_ID?"
+        )
+    return [node for node in _SCHEMAS if node in (wanted or client.node_names())]
+
+
+def _shown(value: Any, width: int | None) -> str:
+    plain = isinstance(value, str) and value and value.isprintable()
+    text = value if plain else json.dumps(value)
+    return str(text if width is None or len(text) <= width else f"{text[:width]}...")

@@ -1,0 +1,74 @@
+"""`contact-control up`: the live nodes on a simulated arm, until Ctrl-C."""
+
+import argparse
+import math
+import signal
+import time
+
+from robot_contact_control.cli.outcome import Outcome, progress
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.model.bundled import BUNDLED_ARMS
+from robot_contact_control.nodes.launcher import Session
+from robot_contact_control.nodes.simulation import Simulation
+from robot_contact_control.plants.imperfections import KINDS
+from robot_contact_control.realtime.shared import HOST, is_held
+from robot_contact_control.scenarios.arms import load_configuration, parse_overrides
+from robot_contact_control.scenarios.simulators import SIMULATORS
+
+_POLL_TIME = 0.1  # s
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the options."""
+    add = parser.add_argument
+    add("--config", metavar="FILE", help="an arm's parameter file")
+    add("--arm", choices=BUNDLED_ARMS, help="a bundled arm (default: arm6)")
+    add("--simulator", choices=SIMULATORS, default="mujoco")
+    add("--plant", choices=KINDS, default="realistic", help="how it differs from the model")
+    add("--namespace", default="", help="the ROS namespace, for a second arm")
+    add("--viewer", action="store_true", help="show the arm in a window")
+    add("--duration", type=float, default=math.inf, metavar="S", help="end this long after ready")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="set a parameter")
+
+
+def run(arguments: argparse.Namespace) -> Outcome:
+    """Run the nodes until the time is up or a signal comes. It fails if a process was lost."""
+    if not arguments.duration >= 0:
+        raise ContactControlError(f"--duration must be 0 s or more, got {arguments.duration}")
+    session = Session(
+        load_configuration(arguments.config, arguments.arm, parse_overrides(arguments.set)),
+        Simulation(kind=arguments.plant),
+        simulator=arguments.simulator,
+        namespace=arguments.namespace,
+        viewer=arguments.viewer,
+    )
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    lost: list[str] = []
+    with session:
+        session.wait_until_ready()
+        try:
+            progress.print(
+                f"ready: the arm is active and holding still, in namespace {session.namespace} "
+                f"of ROS domain {session.domain}. Ctrl-C ends it.",
+                soft_wrap=True,
+            )
+            _watch(session, arguments.duration, lost)
+        except KeyboardInterrupt:
+            pass
+    data = {"namespace": session.namespace, "domain": session.domain, "lost": lost}
+    return Outcome(not lost, f"stopped; lost: {', '.join(lost)}" if lost else "stopped", data)
+
+
+def _watch(session: Session, duration: float, lost: list[str]) -> None:
+    """Wait, and add to `lost` each process that ends."""
+    deadline = time.monotonic() + duration
+    while (left := deadline - time.monotonic()) > 0:
+        gone = [*session.ended(), *([] if is_held(session.path, HOST) else ["control loop"])]
+        for name in gone:
+            if name not in lost:
+                lost.append(name)
+                progress.print(f"{name} has ended; the rest keeps running", soft_wrap=True)
+        if len(gone) > len(session.pids.keys() - {"viewer"}):
+            return
+        time.sleep(min(left, _POLL_TIME))

@@ -1,0 +1,260 @@
+"""The contact_controller node: owns the block, the gains and the targets. It computes no torque."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter as RosParameter
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory
+
+from robot_contact_control.errors import ContactControlError, RunError
+from robot_contact_control.kernels.block import Record
+from robot_contact_control.nodes import health, trajectory_input
+from robot_contact_control.nodes.arm_node import ArmNode, run_node
+from robot_contact_control.nodes.cycle_link import CycleLink
+from robot_contact_control.nodes.diagnostics import OK
+from robot_contact_control.nodes.frames import Frames
+from robot_contact_control.nodes.loop_process import start_loop
+from robot_contact_control.nodes.messages import joint_message, pose_message, to_stamp
+from robot_contact_control.nodes.schema import HOSTING, PUBLISHING
+from robot_contact_control.nodes.services import Services
+from robot_contact_control.nodes.simulation import Simulation
+from robot_contact_control.nodes.subscriptions import subscribe_to_stream
+from robot_contact_control.nodes.targets import Targets
+from robot_contact_control.parameters.schema import CONTROLLER
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.scenarios.arms import Configuration
+from robot_contact_control.scenarios.simulators import SIMULATORS
+
+_WARM_CYCLES = 50  # that our own loop runs under the plant's stop before it may be activated
+_LOOP_EXIT_TIME = 2.0  # s
+
+
+class ContactController(LifecycleNodeMixin, ArmNode):
+    """Configures itself as soon as it knows the arm, and activates itself if `autostart` is set."""
+
+    def __init__(self) -> None:
+        ArmNode.__init__(self, "contact_controller", (*CONTROLLER, *HOSTING, *PUBLISHING))
+        LifecycleNodeMixin.__init__(self)
+        self.given.setdefault("autostart", self.given.get("host", "mujoco") in SIMULATORS)
+        self._link: CycleLink | None = None
+        self._loop: subprocess.Popen[bytes] | None = None
+        self._failure = ContactControlError("the node is still waiting for robot_description")
+        self._starting = False
+        self._guard_transitions()
+
+    @property
+    def link(self) -> CycleLink:
+        """The link to the cycle. Raises while the node is not configured."""
+        if self._link is None:
+            raise ContactControlError("the controller is not configured")
+        return self._link
+
+    def adapted(self, settings: Settings) -> Settings:
+        """Fit the settings to a simulator, and refuse those that a Franka would act wrongly on."""
+        simulation, host = Simulation.from_text(settings["simulation"]), settings["host"]
+        if host in SIMULATORS:
+            given = {p.name: settings[p.name] for p in CONTROLLER if p.name in self.given}
+            fitted = Configuration(given, settings, settings).for_plant(simulation.kind, host)
+            return settings.updated(fitted.given, active=False)
+        if host == "franka" and not settings["host_address"]:
+            raise ContactControlError("host franka needs host_address")
+        takes_torque = settings["robot.command_interface"] == "effort"
+        if host == "franka" and not (settings["robot.adds_gravity"] and takes_torque):
+            raise ContactControlError(
+                "host franka needs robot.adds_gravity true and robot.command_interface effort"
+            )
+        return settings
+
+    def on_arm(self) -> None:
+        """Create the topics and services, and configure."""
+        self._frames = Frames(self, self.settings.arm)
+        self._create_topics()
+        Services(self, lambda: self.link, lambda: self._targets.watch())
+        if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+            raise self._failure
+        self._starting = self.settings["autostart"]
+        if self.link.commander.enabled:
+            self._starting = False
+            self.trigger_activate()
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Create the block and start the loop, or take over from a controller that has died."""
+        return self._attempt(self._configure)
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Hold the present pose. An arm that is taken over stays in its hold until a reset."""
+        return self._attempt(self._activate)
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Leave the arm to the plant's own stop."""
+        self.link.commander.deactivate()
+        self.link.confirm()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Let go of the block. Our own loop then ends."""
+        self._release(deactivate=True)
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def on_exit(self) -> None:
+        """End a simulation that is this node's alone. Any other arm goes to the safe hold."""
+        simulated = self._link is not None and self.settings["host"] in SIMULATORS
+        self._release(deactivate=simulated and not self.lifetime.owner)
+
+    def is_active(self) -> bool:
+        """Return whether the arm is under control, or about to be."""
+        link = self._link
+        return link is not None and (link.commander.enabled or bool(link.block.output.enabled))
+
+    def on_settings(self, settings: Settings) -> None:
+        """Hand new gains to the cycle."""
+        if settings["host"] != "external":
+            for name, parameter in settings.schema.items():
+                if parameter.fixed and settings[name] != self.settings[name]:
+                    raise ContactControlError(f"with our own loop, {name} is set only at the start")
+        if self._link is not None:
+            self._link.commander.set_gains(settings)
+
+    def on_tick(self) -> None:
+        """Show life, watch the streams and the host, and publish."""
+        if (link := self._link) is None:
+            self.diagnostics.update(OK, "unconfigured", dict)
+            return
+        link.shared.beat()
+        if link.refresh() and link.record is not None:
+            self._publish(link.record)
+        self._targets.watch()
+        if self._loop is not None and self._loop.poll() and link.record is None:
+            failure = RunError if self._loop.returncode != 2 else ContactControlError
+            raise failure("the control loop could not start")
+        if self._starting and self._can_activate():
+            self.trigger_activate()
+        self.diagnostics.update(*health.controller_summary(link), self._values)
+
+    def _configure(self) -> None:
+        if not self.has_parameter("mode"):
+            raise self._failure
+        link = self._link = CycleLink(self.get_namespace(), self.settings)
+        self._targets = Targets(link, self._frames)
+        if self.settings["host"] != "external" and not link.has_host:
+            self._loop = start_loop(link.shared.path, self.settings)
+
+    def _can_activate(self) -> bool:
+        link = self.link
+        warm = link.is_cycling and link.block.written >= _WARM_CYCLES
+        return self.settings["host"] == "external" or warm
+
+    def _activate(self) -> None:
+        if not self.link.commander.enabled:
+            if not self._can_activate():
+                raise RunError("cannot activate: the control loop is not running")
+            self.link.commander.activate()
+            self.link.confirm()
+        self._starting = False
+
+    def _release(self, deactivate: bool) -> None:
+        link, self._link, self._starting = self._link, None, False
+        if link is None:
+            return
+        if deactivate:
+            link.commander.deactivate()
+        link.shared.close()
+        if self._loop is not None and not link.commander.enabled:
+            self._loop.terminate()
+        if self._loop is not None:
+            with suppress(subprocess.TimeoutExpired):
+                self._loop.wait(_LOOP_EXIT_TIME if deactivate else _LOOP_EXIT_TIME / 4)
+        self._loop = None
+
+    def _attempt(self, transition: Callable[[], None]) -> TransitionCallbackReturn:
+        try:
+            transition()
+        except ContactControlError as error:
+            self._failure = error
+            self.diagnostics.refuse("transition", error)
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def _guard_transitions(self) -> None:
+        """Refuse a transition that this state lacks. rclpy would raise, and end the node."""
+        change_state = self._service_change_state.callback
+
+        def guarded(request: Any, response: Any) -> Any:
+            available = [entry[0] for entry in self._state_machine.available_transitions]
+            known = request.transition.label or request.transition.id in available
+            return change_state(request, response) if known else response
+
+        self._service_change_state.callback = guarded
+
+    def _create_topics(self) -> None:
+        def targets() -> Targets:
+            self.link.require_active()
+            return self._targets
+
+        def follow(message: JointTrajectory) -> None:
+            trajectory_input.follow(self.link, message)
+
+        self.listen(PoseStamped, "target_pose", lambda m: targets().take_pose(m))
+        self.listen(WrenchStamped, "target_wrench", lambda m: targets().take_wrench(m))
+        self.listen(JointState, "target_joint", lambda m: targets().take_joints(m))
+        self.listen(Float64MultiArray, "target_stiffness", self._take_stiffness)
+        self.listen(JointTrajectory, "~/joint_trajectory", follow)
+        take_reading = self.refusing("ft_sensor_wrench", self._take_reading)
+        subscribe_to_stream(self, WrenchStamped, "ft_sensor_wrench", take_reading)
+        self._pose = self.create_publisher(PoseStamped, "current_pose", 10)
+        self._joints = self._time = None
+        if self.settings["host"] != "external":
+            self._joints = self.create_publisher(JointState, "joint_states", 10)
+        if self.settings["host"] in SIMULATORS and self.get_parameter("use_sim_time").value:
+            self._time = self.create_publisher(Clock, "/clock", 10)
+
+    def _take_stiffness(self, message: Float64MultiArray) -> None:
+        stiffness = tuple(message.data)
+        if stiffness != self.settings["impedance.stiffness"]:
+            kind = RosParameter.Type.DOUBLE_ARRAY
+            change = RosParameter("impedance.stiffness", kind, list(stiffness))
+            if not (result := self.set_parameters_atomically([change])).successful:
+                raise ContactControlError(result.reason)
+
+    def _take_reading(self, message: WrenchStamped) -> None:
+        if (link := self._link) is not None and link.record is not None:
+            link.refresh()
+            raw = bool(self.settings["sensor.frame"])
+            link.commander.feed_sensor(self._frames.reading(message, link.q, raw))
+
+    def _publish(self, record: Record) -> None:
+        arm, time = self.settings.arm, float(record.time)
+        if self._pose.get_subscription_count():
+            pose = record.tool_position, record.tool_orientation
+            self._pose.publish(pose_message(*pose, arm.base_frame, time))
+        if self._joints is not None and self._joints.get_subscription_count():
+            state = {"position": record.q, "velocity": record.v, "effort": record.measured_torque}
+            self._joints.publish(joint_message(arm.joint_names, time, **state))
+        if self._time is not None:
+            self._time.publish(Clock(clock=to_stamp(time)))
+
+    def _values(self) -> dict[str, Any]:
+        return {
+            "active": self.link.commander.enabled,
+            **health.record_values(self.link.record),
+            **health.timing_values(self.link.block.timing),
+        }
+
+
+def main() -> int:
+    """Run the node."""
+    return run_node(ContactController)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,44 @@
+"""Shows the live arm in a window, from a process of its own: `python -m ... BLOCK PARAMETERS`."""
+
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.nodes.simulation import Simulation
+from robot_contact_control.parameters.arm_setup import arm_from
+from robot_contact_control.parameters.files import read_parameter_file
+from robot_contact_control.plants.viewer import Viewer
+from robot_contact_control.realtime.owner import Lifetime
+from robot_contact_control.realtime.ring import RingReader
+from robot_contact_control.realtime.shared import SharedBlock
+
+_FRAME_TIME = 1 / 30  # s
+
+
+def _show(path: Path, parameter_file: str) -> None:
+    lifetime, ring = Lifetime(), None
+    values = read_parameter_file(parameter_file)["contact_controller"]
+    arm = arm_from(values)
+    with closing(Viewer(arm, Simulation.from_text(values["simulation"]).scene)) as viewer:
+        while viewer.is_open and not lifetime.is_over():
+            if ring is None and (shared := SharedBlock.attach(path)) is not None:
+                ring = RingReader(shared.block)
+            if ring is not None and (record := ring.newest()) is not None:
+                viewer.show(record.q[: len(arm.joint_names)])
+            time.sleep(_FRAME_TIME)
+
+
+def main() -> int:
+    """Show the arm until the window is closed. The nodes run on without it."""
+    try:
+        _show(Path(sys.argv[1]), sys.argv[2])
+    except ContactControlError as error:
+        print(f"viewer: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
