@@ -24,6 +24,8 @@ class RateGuard:
 
     def report(self, desired: Array) -> None:
         """Take note of the command that the robot says it has."""
+        if np.array_equal(desired, self._reported):
+            return  # an old value confirms nothing, even if it has been sent again since
         self._reported = desired
         for index, sent in enumerate(self._unconfirmed):
             if np.abs(sent - desired).max() < _SAME:

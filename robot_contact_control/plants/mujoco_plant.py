@@ -41,7 +41,7 @@ class MujocoPlant:
     `armature`, `coulomb` and `viscous` are the nominal values, to which `imperfections` apply;
     friction defaults to the URDF's. `seed` seeds the noise, so equal plants give equal runs.
     A `Mounting` as `sensor` gives raw readings in the sensor's own frame.
-    `model` and `data` are MuJoCo's own, for inspection.
+    `mechanics` holds the true values; `model` and `data` are MuJoCo's own, for inspection.
     """
 
     def __init__(
@@ -66,9 +66,9 @@ class MujocoPlant:
         self.period = within("the period", period, 1e-5, 0.1)
         n = len(arm.joint_names)
         q0 = checked_pose(arm, q0)
-        self._mechanics = true_mechanics(arm, q0, imperfections, armature, coulomb, viscous)
-        steps = physics_steps(period, scene, self._mechanics)
-        self.model = build_model(arm, self._mechanics, scene, period / steps)
+        self.mechanics = true_mechanics(arm, q0, imperfections, armature, coulomb, viscous)
+        steps = physics_steps(period, scene, self.mechanics)
+        self.model = build_model(arm, self.mechanics, scene, period / steps)
         self.data = mujoco.MjData(self.model)
 
         self._has_sensor = bool(sensor)
@@ -79,13 +79,13 @@ class MujocoPlant:
         self._delay = DelayLine(imperfections.delay, period, q0)
         self._lag = Lag(imperfections.torque_lag, period, q0)
         self._motors = np.array([self.model.joint(motor_name(j)).id for j in range(n)])
-        self._flexible = self._mechanics.joint_stiffness > 0
+        self._flexible = self.mechanics.joint_stiffness > 0
         self._springs = self._motors[self._flexible] + 1
         self._least_effort = -arm.effort_limit
         self._tool_body = self.model.body(TOOL).id
         self._tool_site = self.model.site(TOOL).id
         self._servo = command_interface == "position"
-        inertia = self._mechanics.link_inertia + self._mechanics.armature
+        inertia = self.mechanics.link_inertia + self.mechanics.armature
         self._servo_stiffness = inertia * _SERVO_BANDWIDTH**2
         self._servo_damping = 2 * inertia * _SERVO_BANDWIDTH
 
@@ -112,7 +112,7 @@ class MujocoPlant:
         mujoco.mj_forward(self.model, self.data)
         holding = self._holding_torque()
         # The links are at `q`, and the motors lead them by what the springs need to carry them.
-        deflection = -self._bias[self._springs] / self._mechanics.joint_stiffness[self._flexible]
+        deflection = -self._bias[self._springs] / self.mechanics.joint_stiffness[self._flexible]
         self._qpos[self._springs] = deflection
         self._qpos[self._springs - 1] -= deflection
         self._set_brake(False)
@@ -266,7 +266,7 @@ class MujocoPlant:
     def _set_brake(self, engaged: bool) -> None:
         self._braking = engaged
         brake = BRAKE_STRENGTH * self.arm.effort_limit if engaged else 0.0
-        self.model.dof_frictionloss[self._motors] = self._mechanics.coulomb + brake
+        self.model.dof_frictionloss[self._motors] = self.mechanics.coulomb + brake
         if self._servo:
             gains = np.column_stack([self._servo_stiffness, self._servo_damping])
             self.model.actuator_biastype[:] = mujoco.mjtBias.mjBIAS_AFFINE
