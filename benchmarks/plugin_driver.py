@@ -1,0 +1,115 @@
+"""Builds and steps the C++ host, through ros2_control_plugin/test/driver.cpp."""
+
+import os
+import shlex
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from robot_contact_control.errors import RunError
+from robot_contact_control.kernels.shapes import Joints, Vector6
+from robot_contact_control.kernels.structs import Struct
+from robot_contact_control.realtime.c_header import header
+from robot_contact_control.realtime.export import shared_library
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+PLUGIN = REPOSITORY / "ros2_control_plugin"
+ENGAGE, UPDATE, RELEASE = range(3)
+_DEFINITIONS = (
+    "NDEBUG",
+    "PINOCCHIO_ENABLE_TEMPLATE_INSTANTIATION",
+    "BOOST_MPL_CFG_NO_PREPROCESSED_HEADERS",
+    "BOOST_MPL_LIMIT_LIST_SIZE=30",
+    "BOOST_MPL_LIMIT_VECTOR_SIZE=30",
+    "BOOST_FUSION_INVOKE_MAX_ARITY=12",
+)
+
+
+class Request(Struct):
+    action: int
+    ros_time: int
+    elapsed: int
+    q: Joints
+    v: Joints
+    effort: Joints
+    wrench: Vector6
+
+
+class Reply(Struct):
+    ok: int
+    allocations: int
+    nanoseconds: int
+    effort: Joints
+    position: Joints
+
+
+def build_core(folder, optimisation="-O0"):
+    """Compile the driver around the ROS-free core, against the Pinocchio wheel."""
+    wheel = Path(find_spec("pinocchio").origin).parents[4]
+    (folder / "rcc_kernels.h").write_text(header())
+    sources = [path for path in sorted(PLUGIN.glob("src/*.cpp")) if path.stem != "contact_host"]
+    sources += [PLUGIN / "test/driver.cpp", PLUGIN / "test/core_subject.cpp"]
+    includes = [wheel / "include", wheel / "include/eigen3", "/usr/include/eigen3"]
+    command = [
+        *shlex.split(os.environ.get("CXX", "c++")),
+        *("-std=c++17", optimisation, "-Wall", "-Wextra", "-pthread"),
+        *(f"-D{definition}" for definition in _DEFINITIONS),
+        *(f"-isystem{include}" for include in includes),
+        *(f"-I{folder}", f"-I{PLUGIN / 'src'}", *sources, "-o", folder / "driver"),
+        *(wheel / "lib/libpinocchio_default.so", "-ldl", f"-Wl,-z,now,-rpath,{wheel / 'lib'}"),
+    ]
+    subprocess.run(command, check=True, stdout=sys.stderr)
+    return folder / "driver"
+
+
+class Driver:
+    """One C++ host in a process of its own. Raises RunError if that refuses to start."""
+
+    def __init__(
+        self, program, block, joints, *, library=None, simulated=False, effort=True, wrench=False
+    ):
+        self.joints, self._request = joints, Request.zeros()
+        numbers = (joints, 1_000_000, int(simulated), int(effort), int(wrench))
+        self.process = subprocess.Popen(
+            [program, block, library or shared_library(), *map(str, numbers)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+        self.start_allocations = self._reply().allocations
+
+    def engage(self, measurement):
+        return self._ask(ENGAGE, measurement)
+
+    def update(self, measurement, ros_time=None, elapsed=0.001):
+        self._request.ros_time = round(1e9 * (measurement.time if ros_time is None else ros_time))
+        self._request.elapsed = round(1e9 * elapsed)
+        return self._ask(UPDATE, measurement)
+
+    def release(self, measurement):
+        return self._ask(RELEASE, measurement)
+
+    def close(self):
+        """End the process, and return what it wrote to standard error."""
+        if self.process.returncode is not None:
+            return ""
+        return self.process.communicate(timeout=30)[1].decode()
+
+    def _ask(self, action, measurement):
+        request, n = self._request, self.joints
+        request.action = action
+        request.q[:n], request.v[:n] = measurement.q, measurement.v
+        request.effort[:n] = 0.0 if measurement.torque is None else measurement.torque
+        request.wrench[:] = 0.0 if measurement.wrench is None else measurement.wrench
+        self.process.stdin.write(request.tobytes())
+        self.process.stdin.flush()
+        return self._reply()
+
+    def _reply(self):
+        data = self.process.stdout.read(Reply.dtype.itemsize)
+        if len(data) < Reply.dtype.itemsize:
+            raise RunError(self.close())
+        return Reply.over(np.frombuffer(data, np.uint8))

@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.16)
+project(robot_contact_control_plugin CXX C)
+
+option(BUILD_DRIVER "Build the program through which tests and benchmarks call update()" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+add_compile_options(-Wall -Wextra)
+
+find_package(ament_cmake REQUIRED)
+find_package(controller_interface REQUIRED)
+find_package(pluginlib REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
+include(pinocchio.cmake)
+
+get_filename_component(repository "${CMAKE_CURRENT_SOURCE_DIR}" DIRECTORY)
+file(GLOB layouts CONFIGURE_DEPENDS
+  "${repository}/robot_contact_control/kernels/*.py"
+  "${repository}/robot_contact_control/realtime/c_header.py")
+set(header "${CMAKE_CURRENT_BINARY_DIR}/rcc_kernels.h")
+add_custom_command(
+  OUTPUT "${header}"
+  COMMAND Python3::Interpreter -B -m robot_contact_control.realtime.c_header "${header}"
+  WORKING_DIRECTORY "${repository}"
+  DEPENDS ${layouts}
+  VERBATIM)
+
+# Everything but contact_host.cpp is free of ROS.
+add_library(core STATIC "${header}"
+  src/host.cpp src/kernel_library.cpp src/private_file.cpp src/shared_block.cpp src/terms.cpp)
+target_include_directories(core PUBLIC src "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(core PRIVATE rigid_bodies Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(contact_host SHARED src/contact_host.cpp)
+target_link_libraries(contact_host PRIVATE
+  core controller_interface::controller_interface pluginlib::pluginlib)
+target_link_options(contact_host PRIVATE "LINKER:-z,now")  # no symbol look-up during a cycle
+pluginlib_export_plugin_description_file(controller_interface plugin.xml)
+install(TARGETS contact_host LIBRARY DESTINATION lib)
+
+if(BUILD_DRIVER)
+  add_executable(driver test/driver.cpp test/controller_subject.cpp)
+  target_link_libraries(driver PRIVATE
+    core controller_interface::controller_interface pluginlib::pluginlib)
+  install(TARGETS driver RUNTIME DESTINATION lib/${PROJECT_NAME})
+endif()
+
+ament_package()

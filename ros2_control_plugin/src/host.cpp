@@ -1,0 +1,174 @@
+#include "host.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <utility>
+
+namespace robot_contact_control {
+namespace {
+
+constexpr double kNanosecond = 1e-9;
+constexpr int64_t kLongestIdle = 20'000'000;         // ns
+constexpr int64_t kZeroEffortWarning = 500'000'000;  // ns
+constexpr int64_t kMeanCycles = 1000;
+constexpr auto kPollPeriod = std::chrono::milliseconds(10);
+constexpr double kTurn = 2 * M_PI;
+
+bool is_position(const rcc_options& options) {
+  return options.robot_command_interface == RCC_COMMAND_INTERFACE_POSITION;
+}
+
+/// gettid() without the system call: Linux builds a thread's clock from its id.
+int thread_id() {
+  clockid_t clock;
+  return pthread_getcpuclockid(pthread_self(), &clock) == 0 ? ~(clock >> 3) : 0;
+}
+
+}  // namespace
+
+Host::Host(HostOptions options)
+    : options_(std::move(options)),
+      library_(options_.library),
+      block_(options_.block),
+      joints_(block_->chain.joints),
+      takes_positions_(is_position(block_->gains.content.options)),
+      terms_(block_->chain),
+      timeline_(options_.period, options_.simulated) {
+  block_->timing = {};
+  block_->timing.period = options_.period * kNanosecond;
+  block_.poll_watchers();
+  monitor_ = std::thread(&Host::monitor, this);
+}
+
+Host::~Host() {
+  closing_ = true;
+  monitor_.join();
+}
+
+const char* Host::engage(const Reading& reading) {
+  if (!block_.is_current()) return "the block was replaced; configure the plugin again";
+  if (!block_->command.content.enabled) return "contact_controller is not active; activate it";
+  if (is_position(block_->gains.content.options) != takes_positions_) {
+    return "robot.command_interface has changed; configure the plugin again";
+  }
+  for (size_t j = 0; j < joints_; ++j) {
+    if (!std::isfinite(reading.q[j]) || !std::isfinite(reading.v[j])) {
+      return "the hardware reports no valid joint state";
+    }
+  }
+  auto& measured = block_->measured;
+  measured.engaged = measured.resumed = true;
+  std::copy_n(reading.q.data(), joints_, measured.q);
+  turns_ = {};
+  idle_for_ = zero_effort_for_ = 0;
+  effort_seen_ = false;
+  timeline_.restart();
+  commands_.position = reading.q;
+  park(reinterpret_cast<const double*>(terms_.compute(measured.q, reading.v.data()).gravity));
+  return nullptr;
+}
+
+bool Host::step(int64_t ros_time, int64_t elapsed, const Reading& reading) {
+  const auto start = std::chrono::steady_clock::now();
+  auto& measured = block_->measured;
+  measured.time = timeline_.advance(ros_time, elapsed) * kNanosecond;
+  measure(reading);
+  library_.cycle(*block_, terms_.compute(measured.q, measured.v));
+  const bool in_control = take_output(reading);
+  count(elapsed, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  return in_control;
+}
+
+void Host::release() {
+  // Before the first command, `engage` has parked the arm and the cycle's terms are old.
+  if (!block_->measured.resumed) park(block_->state.terms.gravity);
+  block_->measured.engaged = false;
+  block_->output.stop = true;
+  block_->output.enabled = false;
+}
+
+void Host::measure(const Reading& reading) {
+  auto& measured = block_->measured;
+  for (size_t j = 0; j < joints_; ++j) {
+    const double jump = measured.q[j] - (reading.q[j] + turns_[j]);
+    if (std::isinf(block_->chain.upper[j]) && std::abs(jump) > M_PI && std::isfinite(jump)) {
+      turns_[j] += kTurn * std::round(jump / kTurn);
+    }
+    measured.q[j] = reading.q[j] + turns_[j];
+    measured.v[j] = reading.v[j];
+    measured.torque[j] = reading.effort[j];
+    effort_seen_ |= options_.has_effort && reading.effort[j] != 0.0 && !std::isnan(reading.effort[j]);
+  }
+  // An interface that nobody writes would look like a contact as large as the arm's weight.
+  measured.has_torque = effort_seen_;
+  if (options_.has_effort && !effort_seen_) zero_effort_for_ += options_.period;
+  measured.has_wrench = options_.has_wrench;
+  std::copy(reading.wrench.begin(), reading.wrench.end(), measured.wrench);
+}
+
+bool Host::take_output(const Reading& reading) {
+  const auto& output = block_->output;
+  const auto& state = block_->state;
+  if (output.enabled && (output.stop || is_position(state.gains.options) != takes_positions_)) {
+    return false;
+  }
+  // An activation may wait a cycle for its gains. Until the kernel has seen a valid state, its
+  // output is from the last time that it had the arm. Meanwhile the last commands stand.
+  if (output.stop || (block_->measured.resumed && state.clock.invalid_for > 0.0)) {
+    idle_for_ += options_.period;
+    return idle_for_ < kLongestIdle;
+  }
+  idle_for_ = 0;
+  block_->measured.resumed = false;
+  for (size_t j = 0; j < joints_; ++j) {
+    const double position = takes_positions_ ? output.position[j] - turns_[j] : reading.q[j];
+    if (std::isfinite(position)) commands_.position[j] = position;
+    commands_.effort[j] = output.torque[j];
+  }
+  return true;
+}
+
+void Host::park(const double* gravity) {
+  const auto& gains = block_->gains.content;
+  for (size_t j = 0; j < joints_; ++j) {
+    const double limit = gains.tuning.limits_torque[j];
+    commands_.effort[j] =
+        gains.options.robot_adds_gravity ? 0.0 : std::clamp(gravity[j], -limit, limit);
+  }
+}
+
+void Host::count(int64_t elapsed, double compute) {
+  auto& timing = block_->timing;
+  const double lateness = options_.simulated ? 0.0 : (elapsed - options_.period) * kNanosecond;
+  timing.cycles += 1;
+  timing.late_cycles += lateness + compute > timing.period;
+  timing.worst_lateness = std::max(timing.worst_lateness, lateness);
+  timing.mean_compute += (compute - timing.mean_compute) / std::min(timing.cycles, kMeanCycles);
+  timing.worst_compute = std::max(timing.worst_compute, compute);
+  update_thread_.store(thread_id(), std::memory_order_relaxed);
+}
+
+void Host::monitor() {
+  const sched_param ordinary{};  // a driver may have left the thread that started this real-time
+  pthread_setschedparam(pthread_self(), SCHED_OTHER, &ordinary);
+  bool warned = false;
+  for (; !closing_; std::this_thread::sleep_for(kPollPeriod)) {
+    block_.poll_watchers();
+    const int policy = update_thread_ ? sched_getscheduler(update_thread_) : SCHED_OTHER;
+    block_->timing.realtime = policy == SCHED_FIFO || policy == SCHED_RR;
+
+    const bool blind = zero_effort_for_ >= kZeroEffortWarning &&
+                       block_->gains.content.options.robot_effort_source != RCC_EFFORT_SOURCE_COMMAND;
+    if (blind && !warned && options_.warn) {
+      options_.warn(
+          "the effort feedback is all zero (or not a number), so it is ignored until it moves. "
+          "If this hardware measures no torque, set robot.effort_source to command");
+    }
+    warned = blind;
+  }
+}
+
+}  // namespace robot_contact_control
