@@ -23,7 +23,11 @@ DEFAULT_ARM = "arm6"
 _SCHEMAS = {"contact_controller": CONTROLLER, "contact_detector": DETECTOR, "supervisor": RECOVERY}
 _OWNERS = {parameter.name: node for node, schema in _SCHEMAS.items() for parameter in schema}
 _TEXTS = {p.name for schema in _SCHEMAS.values() for p in schema if p.kind is str}
-_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+# What a file may hold that matters only when ROS itself starts the nodes from it.
+ROS_ONLY = (
+    *("host", "host_address", "autostart", "simulation", "publish_rate", "robot_description"),
+    *("use_sim_time", "start_type_description_service", "qos_overrides"),
+)
 _DRIVER = (
     "robot.adds_gravity",
     "robot.effort_includes_gravity",
@@ -133,7 +137,7 @@ def _file_values(path: str | Path) -> dict[str, Any]:
     sections = read_parameter_file(path)
     values = {}
     for node, section in sections.items():
-        _check_names(name for name in section if not name.startswith(_ROS_OWN))
+        _check_names(name for name in section if name.partition(".")[0] not in ROS_ONLY)
         for name in section.keys() & _OWNERS.keys():
             owner = _OWNERS[name]
             if name not in sections[owner] and not name.startswith("robot."):

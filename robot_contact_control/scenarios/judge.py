@@ -62,7 +62,7 @@ def score(
         return {}
     end = float(truth.time[-1])
     metrics = {
-        "duration": end,
+        "duration": end - float(truth.time[0]) + truth.period,
         "peak_force": float(truth.peak_force.max()),
         "retries": sum(report.state is State.PLANNING for report in reports),
         "final_speed": float(np.linalg.norm(_travel(truth, end - _FINAL_TIME, end))) / _FINAL_TIME,

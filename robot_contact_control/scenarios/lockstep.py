@@ -8,7 +8,7 @@ import numpy as np
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.contact.events import EventTracker
-from robot_contact_control.errors import ContactControlError, RunError
+from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.plants.interface import SimulatedPlant
 from robot_contact_control.realtime.local import LocalCycle
@@ -21,7 +21,7 @@ from robot_contact_control.tasks.detour import DetourPlanner
 from robot_contact_control.tasks.motion import REFUSAL, ArmState, Pose, Trajectory
 from robot_contact_control.tasks.recovery import Recovery, Report
 
-TICK = 0.01  # s between looks at the arm, as under the nodes
+TICK = 0.01  # s between looks at the arm
 
 
 class Lockstep:
@@ -66,14 +66,13 @@ class Lockstep:
 
     def run(self, watch: Callable[[ArmState], None] | None = None) -> Result:
         """Run the trial's steps, and score them. `watch` is shown the arm at every tick."""
-        failure = None
-        try:
-            for _ in self.trial.script(self.stage):
-                self.tick()
-                if watch:
-                    watch(self.stage.arm)
-        except RunError as error:
-            failure = str(error)
+
+        def tick() -> None:
+            self.tick()
+            if watch:
+                watch(self.stage.arm)
+
+        failure = self.trial.perform(self.stage, tick)
         for event in self._tracker.finish():
             self.journal.add_event(event)
         return self.trial.judge(failure, self.witness.testimony(), self.stage, self.journal)
@@ -84,7 +83,7 @@ class Lockstep:
 
     def resume(self) -> None:
         """Leave the reflex."""
-        self.cycle.commander.reset()
+        self.cycle.commander.resume()
 
     def set_mode(self, mode: Mode) -> None:
         """Change the control law."""

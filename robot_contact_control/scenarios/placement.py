@@ -21,7 +21,7 @@ class Placement:
     """A frame at the tool's start. Its axes are the base's, in another order if need be.
 
     The tool points along -z, as nearly as a base axis allows. y is a direction in which it can
-    move, across the arm if there is a choice.
+    move, across the arm if it can, or else inwards.
     """
 
     kinematics: Kinematics
@@ -37,8 +37,17 @@ class Placement:
         z = -_AXES[np.argmax(_AXES @ pointing_direction(kinematics, q) + 3 * movable)]
         outward = start.position - joint_origins(kinematics.arm, q)[0]
         sideways = [axis for axis in range(6) if not _AXES[axis] @ z]
-        y = _AXES[max(sideways, key=lambda i: (movable[i], np.cross(_AXES[i], z) @ outward))]
+        merit = np.cross(_AXES, z) @ outward - 0.01 * _AXES @ outward
+        y = _AXES[max(sideways, key=lambda i: (movable[i], merit[i]))]
         return cls(kinematics, q, start, np.column_stack([np.cross(y, z), y, z]))
+
+    @property
+    def subject(self) -> str:
+        """The arm in words, for errors: they mention it if its tool lacks a direction."""
+        directions = round(float(np.trace(movable_projection(self.kinematics, self.q))))
+        return "this arm" + (
+            "" if directions == 3 else f", whose tool moves in {directions}D only,"
+        )
 
     def point(self, offset: ArrayLike) -> Array:
         """Return a point of this frame in the base frame."""

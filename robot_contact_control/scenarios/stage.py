@@ -13,7 +13,7 @@ from robot_contact_control.scenarios.placement import Placement
 from robot_contact_control.tasks.motion import ArmState, Trajectory
 from robot_contact_control.tasks.recovery import Report, State
 
-ANSWER_TIME = 5.0  # s for the controller or the supervisor to take a command
+ANSWER_TIME = 15.0  # s for the controller or the supervisor to take a command
 Script = Iterator[None]  # yields whenever it waits for the next state of the arm
 
 

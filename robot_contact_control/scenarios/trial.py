@@ -1,13 +1,13 @@
 """A scenario made ready for one arm and one plant, and what came of running it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from robot_contact_control.contact.events import ContactEvent
-from robot_contact_control.errors import ContactControlError
+from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.plants.imperfections import draw
@@ -17,7 +17,7 @@ from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.judge import score
 from robot_contact_control.scenarios.placement import Placement
 from robot_contact_control.scenarios.scenario import Scenario, located
-from robot_contact_control.scenarios.stage import Operator, Script, Stage
+from robot_contact_control.scenarios.stage import Operator, Stage
 from robot_contact_control.scenarios.witness import Testimony
 from robot_contact_control.tasks.recovery import Report
 
@@ -72,7 +72,9 @@ class Trial:
         q = placement.q
         for number, step in enumerate(scenario.steps, 1):
             name = type(step).__name__.lower()
-            with located(f"this arm cannot do step {number} ({name}) of {scenario.name}"):
+            with located(
+                f"{placement.subject} cannot do step {number} ({name}) of {scenario.name}"
+            ):
                 q = step.rehearse(placement, q)
 
         settings = configuration.settings
@@ -92,12 +94,18 @@ class Trial:
         moving = Mode.IMPEDANCE if mode == Mode.HYBRID else mode
         return Stage(self.placement, operator, moving, self.pressing_mode)
 
-    def script(self, stage: Stage) -> Script:
-        """Run the steps. A failure raises an error that names the step."""
-        yield from stage.wait(_ZEROING_TIME)
-        for number, step in enumerate(self.scenario.steps, 1):
-            with located(f"step {number} ({type(step).__name__.lower()})"):
-                yield from step.run(stage)
+    def perform(self, stage: Stage, tick: Callable[[], None]) -> str | None:
+        """Run the steps, with `tick` to let time pass. Return why they failed, if they did."""
+        try:
+            for _ in stage.wait(_ZEROING_TIME):
+                tick()
+            for number, step in enumerate(self.scenario.steps, 1):
+                with located(f"step {number} ({type(step).__name__.lower()})"):
+                    for _ in step.run(stage):
+                        tick()
+        except RunError as error:
+            return str(error)
+        return None
 
     def judge(
         self, failure: str | None, truth: Testimony, stage: Stage, journal: Journal

@@ -20,6 +20,10 @@ class Testimony:
     table: Array
     period: float
 
+    def between(self, start: float, end: float) -> "Testimony":
+        """Return the part from `start` to `end`."""
+        return Testimony(self.table[(self.time > start) & (self.time <= end)], self.period)
+
     @property
     def time(self) -> Array:
         """On the plant's clock."""

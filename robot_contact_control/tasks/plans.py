@@ -11,6 +11,7 @@ from robot_contact_control.realtime.trajectories import prepare
 from robot_contact_control.tasks.motion import Pose, Trajectory
 
 ANGLE_TOLERANCE = 0.05  # rad
+_CLOCK_SKEW = 0.1  # s by which the planner's clock may be behind
 _POSE_JOINTS = 6  # fewer cannot set both position and orientation
 
 
@@ -33,7 +34,7 @@ class TrajectoryChecker:
         """Check an answer to the request for `goal` that was stamped `requested`."""
         if not len(plan.times):
             raise ContactControlError("the planner found no way to the goal")
-        if plan.stamp is not None and plan.stamp < requested - 1e-6:
+        if plan.stamp is not None and plan.stamp < requested - _CLOCK_SKEW:
             raise ContactControlError(
                 f"the plan is stale: it is {requested - plan.stamp:.3f} s older than the request"
             )

@@ -25,7 +25,6 @@ from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
 from robot_contact_control.tasks.plans import TrajectoryChecker
 
 STOP_TIME = 0.1  # s in the safe hold before the arm may move again
-ANSWER_TIME = 2.0  # s for the detector, the controller or the arm to do their part
 _RESTING_SPEED = 0.05  # rad/s
 _EVENT_AGE = 0.2  # s by which an event may come before the reflex that it explains
 _PRESSING_FORCE = 0.5  # N
@@ -96,6 +95,7 @@ class Recovery:
         self._effects = effects
         self._kinematics = Kinematics(arm_settings.arm)
         self._checker = TrajectoryChecker(arm_settings)
+        self._patience = max(2.0, 2 * arm_settings["limits.node_timeout"])  # s, for any answer
         self._job: _Job | None = None
         self._event: ContactEvent | None = None
         self._back_off: BackOff
@@ -159,11 +159,28 @@ class Recovery:
             raise ContactControlError("the controller is not active")
         if trajectory.stamp is not None and trajectory.stamp <= self._requested + 1e-6:
             raise ContactControlError("it is no newer than a plan request that is over")
+        if not len(trajectory.times):
+            self._cancel()
+            return
         if state not in (State.IDLE, State.MOVING) or self._arm.latched:
             raise ContactControlError(f"the supervisor is {state.value}: {self.report.reason}")
         goal = self._checker.end_of(trajectory, self._arm.q)
         self._follow(trajectory)
         self._head_for(goal, "following a trajectory")
+
+    def on_bad_plan(self, reason: str) -> None:
+        """Hold, if a plan is awaited and what came is of no use."""
+        if self.report.state is State.PLANNING:
+            self._hold(f"the plan was refused: {reason}")
+
+    def _cancel(self) -> None:
+        """Stop on an empty trajectory, as is usual in ROS."""
+        if self.report.state in (State.IDLE, State.MOVING):
+            self._follow(Trajectory(np.zeros(1), self._arm.trajectory_start[np.newaxis]))
+            self._finish(State.IDLE, "cancelled")
+        elif self.report.state is not State.HOLDING:
+            self._effects.stop()  # which also overrules a reset that is on its way
+            self._hold("cancelled")
 
     def _on_reflex(self) -> None:
         job = self._job
@@ -203,7 +220,7 @@ class Recovery:
                 self._effects.set_mode(Mode.IMPEDANCE)
             self._serial = -1
             self._enter(State.RESETTING, f"at rest after the contact on {event.link}")
-        elif self._elapsed > ANSWER_TIME:
+        elif self._elapsed > self._patience:
             self._hold("the arm is kept moving" if event else "no event says where the contact is")
 
     def _resetting(self, job: _Job) -> None:
@@ -211,7 +228,7 @@ class Recovery:
         if not arm.latched:
             self._enter(State.BACKING_OFF, "along the contact's normal")
             self._push()
-        elif self._elapsed > ANSWER_TIME:
+        elif self._elapsed > self._patience:
             self._hold("the controller did not leave the reflex")
         elif self._serial < 0 and arm.mode != Mode.HYBRID:
             self._serial = arm.command_serial
@@ -247,7 +264,7 @@ class Recovery:
         try:
             self._checker.check_plan(plan, self._arm.q, job.goal, tolerance, self._requested)
         except ContactControlError as error:
-            self._hold(f"the plan was refused: {error}")
+            self.on_bad_plan(str(error))
         else:
             self._follow(plan)
             self._enter(State.MOVING, f"following plan {job.retries}")
@@ -274,7 +291,7 @@ class Recovery:
     def _motion_is_over(self) -> bool:
         arm = self._arm
         taken = arm.command_serial > self._serial
-        if not taken and arm.time > self._due + ANSWER_TIME:
+        if not taken and arm.time > self._due + self._patience:
             self._hold("the controller did not take the trajectory")
         return taken and arm.time >= self._due and not arm.moving
 

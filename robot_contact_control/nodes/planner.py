@@ -1,0 +1,93 @@
+"""The minimal planner node. Any node that answers `plan_request` can take its place."""
+
+import sys
+import time
+
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
+
+from robot_contact_control.arrays import Array, as_vector
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.kernels.codes import Watcher
+from robot_contact_control.nodes import task_messages
+from robot_contact_control.nodes.arm_node import ArmNode, run_node
+from robot_contact_control.nodes.block_link import BlockLink
+from robot_contact_control.nodes.diagnostics import OK
+from robot_contact_control.nodes.frames import Frames
+from robot_contact_control.nodes.messages import joint_order, joint_values
+from robot_contact_control.nodes.schema import PUBLISHING
+from robot_contact_control.nodes.subscriptions import subscribe_to_stream
+from robot_contact_control.tasks.detour import DetourPlanner
+from robot_contact_control.tasks.motion import REFUSAL
+
+_QUEUE = 10  # joint states, since a gripper's may come between the arm's
+
+
+class Planner(ArmNode):
+    """Answers a request from the first joint state after it, and with the request's stamp.
+
+    An answer with no points says that there is no way.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("planner", PUBLISHING)
+        self._link: BlockLink | None = None
+        self._request: PoseStamped | None = None
+        self._q: Array | None = None
+        self._requested_at = self._measured_at = 0.0
+
+    def on_arm(self) -> None:
+        """Create the topics."""
+        arm = self.settings.arm
+        self._planner, self._frames = DetourPlanner(arm), Frames(self, arm)
+        self._answers = self.create_publisher(JointTrajectory, "joint_trajectory", 10)
+        self.listen(PoseStamped, "plan_request", self._take_request)
+        take_state = self.refusing("joint_states", self._take_state)
+        subscribe_to_stream(self, JointState, "joint_states", take_state, _QUEUE)
+        self._link = BlockLink(self.get_namespace(), Watcher.PLANNER, arm)
+
+    def on_tick(self) -> None:
+        """Show life, and answer any request."""
+        if self._link is not None:
+            self._link.update()
+        if self._q is None:
+            self.diagnostics.update(OK, "waiting for joint_states", dict)
+            return
+        self.diagnostics.update(OK, "ready", dict)
+        self._planner.observe(self._q)
+        if self._request is not None and self._measured_at > self._requested_at:
+            request, self._request = self._request, None
+            self._answer(request, self._q)
+
+    def on_exit(self) -> None:
+        """Let go of the block, which puts a running arm in the safe hold."""
+        if self._link is not None:
+            self._link.close()
+
+    def _take_request(self, message: PoseStamped) -> None:
+        self._request, self._requested_at = message, time.monotonic()
+
+    def _take_state(self, message: JointState) -> None:
+        names = self.settings.arm.joint_names
+        if not set(names).isdisjoint(message.name):
+            order = joint_order(message.name, names)
+            position = joint_values("position", message.position, order, len(message.name))
+            self._q, self._measured_at = (
+                as_vector("position", position, len(names)),
+                time.monotonic(),
+            )
+
+    def _answer(self, request: PoseStamped, q: Array) -> None:
+        try:
+            plan = self._planner.plan(q, task_messages.read_pose(self._frames, request, q))
+        except ContactControlError as error:
+            self.diagnostics.refuse("plan_request", error)
+            plan = REFUSAL
+        answer = task_messages.trajectory_message(plan, self.settings.arm.joint_names)
+        answer.header.stamp = request.header.stamp
+        self._answers.publish(answer)
+
+
+if __name__ == "__main__":
+    sys.exit(run_node(Planner))

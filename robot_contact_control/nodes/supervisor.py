@@ -1,0 +1,139 @@
+"""The supervisor node: passes trajectories on, remembers their goal, and runs recovery."""
+
+import sys
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.parameter import Parameter as RosParameter
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.kernels.codes import Mode, Watcher
+from robot_contact_control.nodes import task_messages
+from robot_contact_control.nodes.arm_node import ArmNode, run_node
+from robot_contact_control.nodes.block_link import BlockLink
+from robot_contact_control.nodes.diagnostics import ERROR, OK
+from robot_contact_control.nodes.frames import Frames
+from robot_contact_control.nodes.messages import to_seconds
+from robot_contact_control.nodes.schema import PUBLISHING
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
+from robot_contact_control.tasks.recovery import Recovery, Report, State
+from robot_contact_control.tasks.schema import RECOVERY
+
+CONTROLLER = "contact_controller"
+
+
+class Supervisor(ArmNode):
+    """Carries out `Recovery`'s effects over ROS. To the block it writes only a heartbeat."""
+
+    def __init__(self) -> None:
+        super().__init__("supervisor", (*RECOVERY, *PUBLISHING))
+        self._link: BlockLink | None = None
+        self._connected = False
+
+    def on_arm(self) -> None:
+        """Create the topics and the clients."""
+        arm = self.settings.arm
+        self._recovery = Recovery(self.settings, self.settings, self)
+        self._frames = Frames(self, arm)
+        self._requests = self.create_publisher(PoseStamped, "plan_request", 10)
+        self._motions = self.create_publisher(JointTrajectory, f"{CONTROLLER}/joint_trajectory", 10)
+        self._stop = self.create_client(Trigger, f"{CONTROLLER}/stop")
+        self._resume = self.create_client(Trigger, f"{CONTROLLER}/resume")
+        self._set = self.create_client(
+            SetParametersAtomically, f"{CONTROLLER}/set_parameters_atomically"
+        )
+        self.listen(DiagnosticArray, "contact_events", self._take_events)
+        self.listen(JointTrajectory, "joint_trajectory", self._take_trajectory)
+        self.listen(PoseStamped, "target_pose", self._take_target)
+        self._link = BlockLink(self.get_namespace(), Watcher.SUPERVISOR, arm)
+
+    def on_settings(self, settings: Settings) -> None:
+        """Use new `recovery.*` values from now on."""
+        self._recovery.settings = settings
+
+    def on_tick(self) -> None:
+        """Show life, and advance recovery."""
+        if self._link is not None and self._link.update():
+            self._connected = False
+        if not self._connected:
+            services = all(c.service_is_ready() for c in (self._stop, self._resume, self._set))
+            self._connected = services and self._motions.get_subscription_count() > 0
+        if self._refresh() is None:
+            self.diagnostics.update(OK, f"waiting for {CONTROLLER}", dict)
+        else:
+            self.announce(self._recovery.report)
+
+    def on_exit(self) -> None:
+        """Let go of the block, which puts a running arm in the safe hold."""
+        if self._link is not None:
+            self._link.close()
+
+    def stop(self) -> None:
+        """Latch the safe hold."""
+        self._stop.call_async(Trigger.Request())
+
+    def resume(self) -> None:
+        """Leave the reflex."""
+        self._resume.call_async(Trigger.Request())
+
+    def set_mode(self, mode: Mode) -> None:
+        """Change the controller's `mode`."""
+        change = RosParameter("mode", value=mode.name.lower()).to_parameter_msg()
+        self._set.call_async(SetParametersAtomically.Request(parameters=[change]))
+
+    def follow(self, trajectory: Trajectory) -> None:
+        """Send a trajectory to the controller."""
+        names = self.settings.arm.joint_names
+        self._motions.publish(task_messages.trajectory_message(trajectory, names))
+
+    def request_plan(self, goal: Pose) -> float:
+        """Publish `plan_request`, and return its stamp."""
+        now = self.get_clock().now().nanoseconds * 1e-9
+        self._requests.publish(task_messages.pose_message(goal, self.settings.arm.base_frame, now))
+        return now
+
+    def announce(self, report: Report) -> None:
+        """Put the state and its reason on /diagnostics."""
+        level = ERROR if report.state is State.HOLDING else OK
+        text = f"{report.state.value}: {report.reason}"
+        self.diagnostics.update(level, text, lambda: task_messages.report_values(report))
+
+    def _refresh(self) -> ArmState | None:
+        """Show recovery the newest cycle, if there is one and the controller can be reached."""
+        ring = self._link.ring if self._link is not None and self._connected else None
+        if ring is None or (record := ring.newest()) is None:
+            return None
+        arm = ArmState.from_record(record, len(self.settings.arm.joint_names))
+        self._recovery.update(arm)
+        return arm
+
+    def _require_arm(self) -> ArmState:
+        if (arm := self._refresh()) is None:
+            raise ContactControlError(f"{CONTROLLER} is not running")
+        return arm
+
+    def _take_events(self, message: DiagnosticArray) -> None:
+        time, joints = to_seconds(message.header.stamp), len(self.settings.arm.joint_names)
+        for status in message.status:
+            self._recovery.on_event(task_messages.read_event(status, time, joints))
+
+    def _take_trajectory(self, message: JointTrajectory) -> None:
+        try:
+            trajectory = task_messages.read_trajectory(message, self.settings.arm.joint_names)
+        except ContactControlError as error:
+            self._recovery.on_bad_plan(str(error))
+            raise
+        self._require_arm()
+        self._recovery.on_trajectory(trajectory)
+
+    def _take_target(self, message: PoseStamped) -> None:
+        goal = task_messages.read_pose(self._frames, message, self._require_arm().q)
+        self._recovery.on_target(goal)
+
+
+if __name__ == "__main__":
+    sys.exit(run_node(Supervisor))

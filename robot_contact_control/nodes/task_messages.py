@@ -1,0 +1,120 @@
+"""Conversions between ROS messages and the values of `tasks`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pinocchio as pin
+from builtin_interfaces.msg import Duration
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseStamped
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from robot_contact_control.arrays import Array, as_vector
+from robot_contact_control.contact.events import ContactEvent
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.nodes import messages
+from robot_contact_control.nodes.frames import Frames
+from robot_contact_control.realtime.trajectories import MAX_POINTS
+from robot_contact_control.tasks.motion import REFUSAL, Pose, Trajectory
+from robot_contact_control.tasks.recovery import Report, State
+
+
+def read_pose(frames: Frames, message: PoseStamped, q: Array) -> Pose:
+    """Return a pose in the base frame, or raise."""
+    position, orientation = frames.pose(message, q)
+    return Pose(position, np.array(pin.Quaternion(orientation).matrix()))
+
+
+def pose_message(pose: Pose, frame: str, time: float) -> PoseStamped:
+    """Return a pose as a message."""
+    return messages.pose_message(pose.position, pin.Quaternion(pose.rotation).coeffs(), frame, time)
+
+
+def read_trajectory(message: JointTrajectory, joint_names: Sequence[str]) -> Trajectory:
+    """Return a trajectory in the order of `joint_names`, or raise.
+
+    Velocities are used if every point has them. A stamp of zero is none.
+    """
+    points, stamp = message.points, messages.to_seconds(message.header.stamp) or None
+    if not points:
+        return Trajectory(REFUSAL.times, REFUSAL.positions, stamp=stamp)
+    if len(points) > MAX_POINTS:
+        raise ContactControlError(f"a trajectory may have {MAX_POINTS} points, got {len(points)}")
+    order, count = messages.joint_order(message.joint_names, joint_names), len(message.joint_names)
+
+    def table(field: str) -> Array:
+        return np.array(
+            [messages.joint_values(field, getattr(p, field), order, count) for p in points]
+        )
+
+    times = np.array([messages.to_seconds(point.time_from_start) for point in points])
+    velocities = table("velocities") if all(len(point.velocities) for point in points) else None
+    return Trajectory(times, table("positions"), velocities, stamp)
+
+
+def trajectory_message(trajectory: Trajectory, joint_names: Sequence[str]) -> JointTrajectory:
+    """Return a trajectory as a message with a stamp of zero."""
+    message = JointTrajectory(joint_names=list(joint_names))
+    for i, time in enumerate(trajectory.times.tolist()):
+        stamp = messages.to_stamp(time)
+        message.points.append(
+            JointTrajectoryPoint(
+                positions=trajectory.positions[i].tolist(),
+                velocities=[]
+                if trajectory.velocities is None
+                else trajectory.velocities[i].tolist(),
+                time_from_start=Duration(sec=stamp.sec, nanosec=stamp.nanosec),
+            )
+        )
+    return message
+
+
+def read_event(status: DiagnosticStatus, time: float, joints: int) -> ContactEvent:
+    """Return the event in a status on `contact_events`, or raise."""
+    values: dict[str, Any] = messages.status_values(status)
+
+    def vector(key: str) -> Any:
+        return as_vector(key, [float(word) for word in values[key].split()], 3)
+
+    try:
+        normal, joint = vector("normal"), int(values.get("joint", joints - 1))
+        if not 0 <= joint < joints or abs(np.linalg.norm(normal) - 1) > 0.01:
+            raise ValueError("the joint is not the arm's, or the normal is not a unit vector")
+        return ContactEvent(
+            kind=values["kind"],
+            time=time,
+            expected=values["expected"] == "true",
+            nature=values.get("nature", "impact"),
+            link=values["link"],
+            joint=joint,
+            force=float(values["force"]),
+            normal=tuple(normal.tolist()),
+            point=tuple(vector("point").tolist()) if values.get("point") else None,
+            confidence=float(values.get("confidence", 1.0)),
+            peak_force=float(values["peak_force"]) if "peak_force" in values else None,
+        )
+    except KeyError as error:
+        raise ContactControlError(f"the event has no key {error}") from None
+    except ValueError as error:
+        raise ContactControlError(f"the event cannot be read: {error}") from None
+
+
+def report_values(report: Report) -> dict[str, Any]:
+    """Return the supervisor's keys on /diagnostics."""
+    return {
+        "state": report.state.value,
+        "reason": report.reason,
+        "since": report.time,
+        "retries": report.retries,
+        "arrivals": report.arrivals,
+    }
+
+
+def read_report(status: DiagnosticStatus) -> Report | None:
+    """Return the report in the supervisor's status; None while it is not ready."""
+    values = messages.status_values(status)
+    if "state" not in values:
+        return None
+    counts = int(values["retries"]), int(values["arrivals"])
+    return Report(float(values["since"]), State(values["state"]), values["reason"], *counts)
