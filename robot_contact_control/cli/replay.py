@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from robot_contact_control.cli import options
 from robot_contact_control.cli.outcome import Outcome
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.errors import ContactControlError
@@ -22,11 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments."""
     parser.add_argument("log", type=Path, help="a rosbag2 (folder, .mcap or .db3) or a CSV file")
     parser.add_argument("--config", metavar="FILE", required=True, help="the arm's parameter file")
-    for flag, summary in (
-        ("--set", "change a parameter"),
-        ("--map", "say where time, q, v, torque, wrench or the topic is, or give a unit"),
-    ):
-        parser.add_argument(flag, action="append", default=[], metavar="KEY=VALUE", help=summary)
+    options.add_set(parser)
+    parser.add_argument(
+        "--map",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="name its time, q, v, torque, wrench or topic, or time_unit, q_unit or v_unit",
+    )
     parser.add_argument("--report", type=Path, metavar="PAGE", help="also write a new HTML report")
 
 

@@ -1,4 +1,4 @@
-"""Turns a log's rows into samples that advance in time, are new, and have velocities.
+"""Turns a log's rows into samples that are complete, in order and new.
 
 Each step is a generator over chunks, and carries only a few rows from one chunk to the next.
 """
@@ -19,8 +19,6 @@ STALE_TIME = 0.05  # s; an arm at rest that repeats itself for longer has no noi
 _REST_SPEED = 0.01  # rad/s
 _CLOCK_RESET = 0.5  # s backwards; less is a late message
 _MOST_RESETS = 100
-_VELOCITY_SPAN = 0.004  # s on each side of a sample
-_MARGIN = 64  # rows on each side that a derived velocity may look at
 _logger = logging.getLogger(__name__)
 
 
@@ -95,45 +93,3 @@ def fresh_rows(chunks: Iterable[Samples], findings: Findings) -> Iterator[Sample
         held, since = samples[end - 1 :], began[-1]
         if len(kept := _keep(samples[passed:end], keep[passed:end], "stale", findings)):
             yield kept
-
-
-def _slopes(time: Array, q: Array, longest_step: float) -> Array:
-    """Differentiate by a line fitted through each sample's neighbours, never across a gap."""
-    steps = np.diff(time, prepend=time[0])
-    stretch = np.cumsum((steps < 0.0) | (steps > longest_step))
-    count, sum_t, sum_tt = np.ones((len(q), 1)), np.zeros((len(q), 1)), np.zeros((len(q), 1))
-    sum_q, sum_tq = np.zeros_like(q), np.zeros_like(q)
-    for lag in range(1, _MARGIN):
-        dt = (time[lag:] - time[:-lag])[:, None]
-        near = (stretch[lag:] == stretch[:-lag])[:, None] & ((dt < _VELOCITY_SPAN) | (lag == 1))
-        if not near.any():
-            break
-        dt, dq = dt * near, (q[lag:] - q[:-lag]) * near
-        for rows, sign in ((slice(None, -lag), 1.0), (slice(lag, None), -1.0)):
-            count[rows] += near
-            sum_t[rows] += sign * dt
-            sum_q[rows] += sign * dq
-            sum_tt[rows] += dt * dt
-            sum_tq[rows] += dt * dq
-    return (count * sum_tq - sum_t * sum_q) / np.maximum(count * sum_tt - sum_t**2, 1e-30)
-
-
-def with_velocities(
-    chunks: Iterable[Samples], longest_step: float, findings: Findings
-) -> Iterator[Samples]:
-    """Derive velocities where the log has none, or only zeros."""
-    held: Samples | None = None  # rows that were passed on, then rows that await their neighbours
-    passed = 0
-    for chunk in chain(chunks, [None]):
-        samples = joined([held, chunk])
-        end = len(samples) if chunk is None else max(len(samples) - _MARGIN, passed)
-        ready = samples[passed:end]
-        if not (
-            np.isfinite(ready.v).all() and (samples.v.any() or not np.ptp(samples.q, axis=0).any())
-        ):
-            findings.sources["v"] = "derived from the positions"
-            ready = replace(ready, v=_slopes(samples.time, samples.q, longest_step)[passed:end])
-        passed = min(end, _MARGIN)
-        held = samples[end - passed :]
-        if len(ready):
-            yield ready

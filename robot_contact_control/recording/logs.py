@@ -16,6 +16,7 @@ from robot_contact_control.recording.bag_log import read_bag
 from robot_contact_control.recording.csv_log import read_csv
 from robot_contact_control.recording.mapping import UNITS, LogMapping
 from robot_contact_control.recording.samples import Findings, Samples, joined
+from robot_contact_control.recording.velocities import with_velocities
 
 _OPENING_ROWS = 1000
 
@@ -52,7 +53,7 @@ def _read(
         chunks = read_csv(path, arm.joint_names, mapping, needs_torque, findings)
     chunks = _opening_whole(cleaning.complete_rows(chunks, needs_torque, findings))
     chunks = cleaning.in_order(_in_si_units(chunks, arm, mapping, findings), findings)
-    chunks = cleaning.with_velocities(cleaning.fresh_rows(chunks, findings), timeout, findings)
+    chunks = with_velocities(cleaning.fresh_rows(chunks, findings), timeout, findings)
     previous = None
     for samples in _opening_whole(chunks):
         plausibility.check_positions(samples, arm)
