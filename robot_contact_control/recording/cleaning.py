@@ -5,12 +5,10 @@ Each step is a generator over chunks, and carries only a few rows from one chunk
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
-from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.recording.samples import Findings, Samples, joined
 

@@ -73,6 +73,8 @@ def _opening_whole(chunks: Iterable[Samples]) -> Iterator[Samples]:
         opening.append(samples)
         if sum(map(len, opening)) >= _OPENING_ROWS:
             break
+    if not opening:
+        raise ContactControlError("it is too short to derive velocities from")
     return chain([joined(opening)], rest)
 
 

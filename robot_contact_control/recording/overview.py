@@ -10,8 +10,8 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.recording.envelope import Envelope
 from robot_contact_control.recording.recorded import Recording
+from robot_contact_control.recording.topics import TRUE_FORCE
 
-TRUE_FORCE, OBJECT_POSE = "true_force", "object_pose"
 STATES = ("mode", "phase", "fault")
 _AS_RECORDED = ("residual", "threshold", "tool_position", "reference_position")
 _LONGEST_LEAD = 1e5  # s; a clock that starts later is a date, and is plotted from its start

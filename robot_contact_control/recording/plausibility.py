@@ -115,13 +115,6 @@ def check_torques(samples: Samples, settings: Settings) -> None:
         raise ContactControlError(
             "its torques include gravity; use --set robot.effort_includes_gravity=true"
         )
-    if high < 0.3 or low > 4.0:
-        raise ContactControlError(
-            f"its torques are {share:.2g} times what holds this arm up. If they are currents or in "
-            "another unit, set robot.effort_scale; if they leave gravity out, set "
-            "robot.effort_includes_gravity to false; if positions are in degrees, use "
-            "--map q_unit=deg"
-        )
     for joint in np.flatnonzero(loaded.mean(axis=0) > 0.5):
         own = torque[loaded[:, joint], joint] / gravity[loaded[:, joint], joint]
         if np.quantile(np.abs(own + 1.0), 0.8) < 0.4:
@@ -129,3 +122,10 @@ def check_torques(samples: Samples, settings: Settings) -> None:
                 f"the torque of {arm.joint_names[joint]} has the wrong sign: it pulls with "
                 "gravity. Give that joint a negative robot.effort_scale"
             )
+    if high < 0.3 or low > 4.0:
+        raise ContactControlError(
+            f"its torques are {share:.2g} times what holds this arm up. If they are currents or in "
+            "another unit, set robot.effort_scale; if they leave gravity out, set "
+            "robot.effort_includes_gravity to false; if positions are in degrees, use "
+            "--map q_unit=deg"
+        )

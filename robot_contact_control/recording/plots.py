@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from robot_contact_control.recording.envelope import Envelope
-from robot_contact_control.recording.overview import OBJECT_POSE, TRUE_FORCE, Overview
+from robot_contact_control.recording.overview import Overview
+from robot_contact_control.recording.topics import LOOP_TIMING, OBJECT_POSE, TRUE_FORCE
 
 STYLE: Any = {
     "font.size": 9,
@@ -66,8 +67,8 @@ class Plotter:
 
     def _has(self, name: str) -> bool:
         """Tell whether `name` is a recorded signal that has a place among the standard plots."""
-        signal = self._run.signals.get(name) if name in (TRUE_FORCE, OBJECT_POSE) else None
-        return signal is not None and len(signal.peak()) >= 3
+        signal, known = self._run.signals.get(name), (TRUE_FORCE, OBJECT_POSE, LOOP_TIMING)
+        return name in known and signal is not None and len(signal.peak()) >= 3
 
     def _figure(self, labels: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
         run, total = self._run, len(labels) * (height + _GAP) - _GAP + _TOP + _BOTTOM
@@ -166,7 +167,14 @@ class Plotter:
         return Plot(title, "Positions in the base frame.", figure)
 
     def _timing(self) -> Plot:
-        figure, (axes,) = self._figure(["step (ms)"], 1.2)
+        live = ["late cycles so far", "compute (µs)"] if self._has(LOOP_TIMING) else []
+        figure, (axes, *others) = self._figure(["step (ms)", *live], 1.2)
+        if live:
+            times, values = self._line(self._run.signals[LOOP_TIMING])
+            others[0].plot(times, values[:, 0], color=BLUE)
+            others[1].plot(times, 1e6 * values[:, 1], color=BLUE, label="mean")
+            others[1].plot(times, 1e6 * values[:, 2], color=ORANGE, label="worst so far")
+            _legend(others[1])
         axes.plot(*self._line(self._run.curves["step"]), color=BLUE)
         axes.set_ylim(0.0, 1.2 * np.fmax(self._run.curves["step"].peak()[0], 0.01))
         caption = "The time from each recorded cycle to the next, on the plant's clock."

@@ -43,11 +43,13 @@ def _describe(joint_names: tuple[str, ...]) -> topics.Format:
 class Recorder:
     """Creates the file `path`, whose name must end in .mcap, and never replaces one.
 
+    `parameters`, if given, are stored as the first values in place of those in `settings`.
+
     Once it exists, a failed write raises nothing: it sets `error`, its cycles count as `lost`, and
     later writes are tried again. `cycles` counts those that are in the file.
     """
 
-    def __init__(self, path: str | Path, settings: Settings) -> None:
+    def __init__(self, path: str | Path, settings: Settings, parameters: Mapping[str, Any] | None = None) -> None:
         self.path = Path(path).expanduser()
         if self.path.suffix != ".mcap":
             raise ContactControlError(f"a recording's name must end in .mcap, got {path}")
@@ -66,7 +68,7 @@ class Recorder:
         self._kept: list[tuple[float | None, str, Any]] = []
         self._keep_text(None, topics.FORMAT, json.dumps(asdict(self._format)))
         self._keep_text(None, topics.DESCRIPTION, settings.arm.urdf)
-        self._keep_text(None, topics.PARAMETERS, json.dumps(dict(settings)))
+        self._keep_text(None, topics.PARAMETERS, json.dumps(dict(parameters or settings)))
 
     def __enter__(self) -> "Recorder":
         return self

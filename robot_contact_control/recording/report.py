@@ -10,7 +10,8 @@ from typing import Any
 import matplotlib
 
 from robot_contact_control.recording.new_files import write_file
-from robot_contact_control.recording.overview import TRUE_FORCE, Overview
+from robot_contact_control.recording.overview import Overview
+from robot_contact_control.recording.topics import TRUE_FORCE
 from robot_contact_control.recording.plots import STYLE, Plot, Plotter
 
 MOST_ROWS = 1000

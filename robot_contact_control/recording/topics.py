@@ -17,6 +17,11 @@ NOTES = f"{OWN}notes"
 LOST = f"{OWN}lost"
 SIGNALS = f"{OWN}signals/"
 
+# Signals that the report knows.
+TRUE_FORCE = "true_force"
+OBJECT_POSE = "object_pose"
+LOOP_TIMING = "loop_timing"  # late cycles so far, then the mean and the worst compute time in s
+
 
 @dataclass(frozen=True)
 class Format:

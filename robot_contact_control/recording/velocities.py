@@ -13,19 +13,18 @@ import numpy as np
 from robot_contact_control.arrays import Array
 from robot_contact_control.recording.samples import Findings, Samples, joined
 
-SMOOTHING_SPAN = 0.03  # s on each side of a sample
-_ROUGH = 0.01  # rad/s; the typical second difference of velocities that need smoothing
+# The second difference of plain velocities, in rad/s, above which they are smoothed over this many
+# seconds on each side.
+_SPANS = {0.01: 0.01, 0.05: 0.03}
 _MARGIN = 64  # rows on each side that a derived velocity may look at
 
 
-def _fitted(samples: Samples, span: float, longest_step: float) -> Samples:
-    """Fit a line through the samples within `span` of each one, never across a gap.
+def _fitted(samples: Samples, span: float, stretch: Array) -> Samples:
+    """Fit a line through the samples within `span` of each one, and in the same `stretch`.
 
     The two nearest always count.
     """
-    time, q = samples.time, samples.q
-    steps = np.diff(time, prepend=time[0])
-    stretch = np.cumsum((steps < 0.0) | (steps > longest_step))
+    time, q = samples.time, np.unwrap(samples.q, axis=0)
     total, sum_t, sum_tt = np.ones((len(q), 1)), np.zeros((len(q), 1)), np.zeros((len(q), 1))
     sum_q, sum_tq, torque = np.zeros_like(q), np.zeros_like(q), samples.torque.copy()
     for lag in range(1, _MARGIN if span else 2):
@@ -47,9 +46,18 @@ def _fitted(samples: Samples, span: float, longest_step: float) -> Samples:
     return replace(samples, v=v, torque=torque / total if span else samples.torque)
 
 
-def _is_rough(v: Array) -> bool:
+def _span_for(v: Array) -> float:
     bends = np.abs(np.diff(v, 2, axis=0)).max(axis=1)
-    return len(bends) > 0 and bool(np.quantile(bends, 0.8) > _ROUGH)
+    roughness = np.quantile(bends, 0.8) if len(bends) else 0.0
+    return max((span for least, span in _SPANS.items() if roughness > least), default=0.0)
+
+
+def _surrounded(time: Array, span: float, stretch: Array) -> np.ndarray:
+    """Tell which samples have neighbours on both sides. The others' velocities lag or lead."""
+    first, end = (np.searchsorted(stretch, stretch, side) for side in ("left", "right"))
+    rows = np.arange(len(time))
+    before = (time - time[first] >= span) | (rows - first >= _MARGIN)
+    return before & ((time[end - 1] - time >= span) | (end - 1 - rows >= _MARGIN))
 
 
 def with_velocities(
@@ -57,19 +65,21 @@ def with_velocities(
 ) -> Iterator[Samples]:
     """Pass the samples on, with derived velocities where the log has none, or only zeros."""
     held: Samples | None = None  # rows that were passed on, then rows that await their neighbours
-    passed, rough = 0, False
+    passed, span = 0, 0.0
     for chunk in chain(chunks, [None]):
-        samples = ready = joined([held, chunk])
+        samples = joined([held, chunk])
         end = len(samples) if chunk is None else max(len(samples) - _MARGIN, passed)
+        ready = samples[passed:end]
         unreported = not samples.v.any() and np.ptp(samples.q, axis=0).any()
-        if unreported or not np.isfinite(samples.v[passed:end]).all():
-            unwrapped = replace(samples, q=np.unwrap(samples.q, axis=0))
-            ready = _fitted(unwrapped, 0.0, longest_step)
-            if rough := rough or _is_rough(ready.v):
-                ready = _fitted(unwrapped, SMOOTHING_SPAN, longest_step)
-            ready = replace(ready, q=samples.q)
-            findings.sources["v"] = "derived from the positions" + ", smoothed" * rough
-        if end > passed:
-            yield ready[passed:end]
+        if unreported or not np.isfinite(ready.v).all():
+            steps = np.diff(samples.time, prepend=samples.time[0])
+            stretch = np.cumsum((steps < 0.0) | (steps > longest_step), dtype=float)
+            span = max(span, _span_for(_fitted(samples, 0.0, stretch).v))
+            keep = _surrounded(samples.time, span, stretch)[passed:end]
+            ready = _fitted(samples, span, stretch)[passed:end][keep]
+            findings.skip("too near an end to smooth", int((~keep).sum()))
+            findings.sources["v"] = "derived from q" + f", smoothed over ±{span:g} s" * (span > 0)
+        if len(ready):
+            yield ready
         passed = min(end, _MARGIN)
         held = samples[end - passed :]
