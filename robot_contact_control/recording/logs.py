@@ -54,10 +54,10 @@ def _read(
     chunks = _opening_whole(cleaning.complete_rows(chunks, needs_torque, findings))
     chunks = cleaning.in_order(_in_si_units(chunks, arm, mapping, findings), findings)
     chunks = with_velocities(cleaning.fresh_rows(chunks, findings), timeout, findings)
-    previous = None
+    previous, consistent = None, False
     for samples in _opening_whole(chunks):
         plausibility.check_positions(samples, arm)
-        plausibility.check_velocities(samples)
+        consistent = consistent or plausibility.check_velocities(samples)
         if previous is None and needs_torque:
             plausibility.check_torques(samples, settings)
         steps = np.diff(samples.time, prepend=samples.time[0] if previous is None else previous)

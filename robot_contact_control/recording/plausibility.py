@@ -17,7 +17,8 @@ _SHORTEST_GUESS = (
 )
 _BEYOND_LIMIT = 1.0  # rad or m
 _WINDOW = 0.1  # s over which positions and velocities are compared
-_CLEAR_SPEED = 0.02  # rad/s
+_CLEAR_SPEED = 0.05  # rad/s
+_LEAST_WINDOWS = 4
 _TOLERATED_RATIO = 3.0
 _POSES = 50
 
@@ -55,32 +56,35 @@ def check_positions(samples: Samples, arm: Arm) -> None:
         )
 
 
-def check_velocities(samples: Samples) -> None:
-    """Refuse velocities that do not add up to the positions."""
+def check_velocities(samples: Samples) -> bool:
+    """Refuse velocities that do not add up to the positions. Return whether motion showed it."""
     steps = np.diff(samples.time)
     usable = ((steps > 0.0) & (steps <= LONGEST_PERIOD))[:, None]
     if not usable.any():
-        return
+        return False
     edges = np.flatnonzero(np.diff(np.cumsum(steps * usable[:, 0]) // _WINDOW, prepend=-1))
     turned = np.diff(samples.q, axis=0)
     turned *= usable & (np.abs(turned) < np.pi)  # a continuous joint's angle may wrap
     integrated = 0.5 * (samples.v[1:] + samples.v[:-1]) * steps[:, None] * usable
     moved, said = (np.add.reduceat(x, edges) / _WINDOW for x in (turned, integrated))
-    moved_size, said_size = np.sqrt(np.mean(moved**2)), np.sqrt(np.mean(said**2))
-    if max(moved_size, said_size) < _CLEAR_SPEED:
-        return
-    ratio = said_size / max(moved_size, 1e-9)
+    moved_size, said_size = np.linalg.norm(moved, axis=1), np.linalg.norm(said, axis=1)
+    clear = np.maximum(moved_size, said_size) > _CLEAR_SPEED
+    if clear.sum() < _LEAST_WINDOWS:
+        return False
+    ratio = np.median((said_size / np.maximum(moved_size, 1e-9))[clear])
+    agreement = np.sum(moved * said, axis=1) / np.maximum(moved_size * said_size, 1e-18)
     if not 1 / _TOLERATED_RATIO < ratio < _TOLERATED_RATIO:
         raise ContactControlError(
             f"after {samples.time[0]:.3f} s its velocities are {ratio:.3g} times the rate at which "
             "its positions change. If they are in degrees, or time has another unit, use --map "
             "v_unit=deg/s, q_unit=deg or time_unit=ms; --map v= derives them instead"
         )
-    if np.sum(moved * said) < 0.3 * moved.size * moved_size * said_size:
+    if np.median(agreement[clear]) < 0.5:
         raise ContactControlError(
             f"after {samples.time[0]:.3f} s its velocities do not follow its positions: they have "
             "the wrong sign or order, or are something else. --map v= derives them instead"
         )
+    return True
 
 
 def check_torques(samples: Samples, settings: Settings) -> None:
@@ -117,7 +121,7 @@ def check_torques(samples: Samples, settings: Settings) -> None:
         )
     for joint in np.flatnonzero(loaded.mean(axis=0) > 0.5):
         own = torque[loaded[:, joint], joint] / gravity[loaded[:, joint], joint]
-        if np.quantile(np.abs(own + 1.0), 0.8) < 0.4:
+        if np.median(np.abs(own + 1.0)) < 0.3:
             raise ContactControlError(
                 f"the torque of {arm.joint_names[joint]} has the wrong sign: it pulls with "
                 "gravity. Give that joint a negative robot.effort_scale"

@@ -49,7 +49,9 @@ class Recorder:
     later writes are tried again. `cycles` counts those that are in the file.
     """
 
-    def __init__(self, path: str | Path, settings: Settings, parameters: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, path: str | Path, settings: Settings, parameters: Mapping[str, Any] | None = None
+    ) -> None:
         self.path = Path(path).expanduser()
         if self.path.suffix != ".mcap":
             raise ContactControlError(f"a recording's name must end in .mcap, got {path}")

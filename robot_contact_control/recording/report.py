@@ -11,8 +11,8 @@ import matplotlib
 
 from robot_contact_control.recording.new_files import write_file
 from robot_contact_control.recording.overview import Overview
-from robot_contact_control.recording.topics import TRUE_FORCE
 from robot_contact_control.recording.plots import STYLE, Plot, Plotter
+from robot_contact_control.recording.topics import TRUE_FORCE
 
 MOST_ROWS = 1000
 _LONGEST_CELL = 400
