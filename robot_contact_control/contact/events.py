@@ -7,16 +7,15 @@ from typing import Any, Literal
 import numpy as np
 
 from robot_contact_control.arrays import Array
+from robot_contact_control.contact.evidence import gather
 from robot_contact_control.contact.history import History
-from robot_contact_control.contact.localisation import Evidence, Localiser, Location
+from robot_contact_control.contact.localisation import Localiser, Location
 from robot_contact_control.parameters.settings import Settings
 
-START_DELAY = 0.012  # s of records after the flag that go into a start's estimate
-_LOOK_BACK = 0.06  # s before the flag, when an impact had not yet begun
-_IMPACT_SHARE = 0.6  # of its force that an impact gains in that time
+START_DELAY = 0.025  # s of records after the flag that go into a start's estimate
 _ACCEPTED_TIME = 0.1  # s for which a contact must be expected to become an expected one
 _HISTORY = 512  # records
-_NOISE_SHARE = 0.3  # of a threshold: about one standard deviation of the residual's error
+_MEASURED = ("q", "v", "residual", "threshold", "external_wrench")
 
 Vector = tuple[float, float, float]
 
@@ -60,6 +59,7 @@ class _Contact:
     time: float
     expected: bool
     on_top: bool  # of another contact, whose force is not part of this one
+    first: int = 0  # how many records came before it
     start: ContactEvent | None = None
     location: Location | None = None
     peak: float = 0.0
@@ -70,11 +70,12 @@ class EventTracker:
     """Each start is followed by its end, however the records are cut into batches."""
 
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._joints = len(settings.arm.joint_names)
         self._localiser = Localiser(settings.arm)
         self._history = History(_HISTORY)
         self._contact: _Contact | None = None
-        self._count = 0
+        self._count = self._taken = 0
         self._time = 0.0
 
     def feed(self, records: Any) -> list[ContactEvent]:
@@ -138,11 +139,12 @@ class EventTracker:
     def _take(self, records: Any) -> None:
         if len(records):
             self._history.extend(records)
+            self._taken += len(records)
             self._time = float(records["time"][-1])
 
     def _begin(self, contact: _Contact, events: list[ContactEvent]) -> _Contact:
         self._end(contact.time, events)
-        self._contact = contact
+        self._contact, contact.first = contact, self._taken
         return contact
 
     def _end(self, time: float, events: list[ContactEvent]) -> None:
@@ -158,35 +160,20 @@ class EventTracker:
     def _note_peak(self, contact: _Contact, records: Any) -> None:
         if contact.location is None or not len(records):
             return
-        if contact.location.sensed:
-            forces = records["external_wrench"][:, :3]
+        if contact.location.gain is None:
+            forces = np.linalg.norm(records["external_wrench"][:, :3], axis=1)
         else:
-            forces = records["residual"][:, : self._joints] @ contact.location.gain.T
-        contact.peak = float(np.fmax.reduce(np.linalg.norm(forces, axis=1), initial=contact.peak))
+            forces = records["residual"][:, : self._joints] @ contact.location.gain
+        contact.peak = float(np.fmax.reduce(forces, initial=contact.peak))
 
     def _describe(self, contact: _Contact) -> ContactEvent:
-        n, records = self._joints, self._history.records()
-        records = records[np.isfinite(records["q"][:, :n]).all(axis=1)]
-        earlier = np.flatnonzero(np.abs(records["time"] - contact.time) >= _LOOK_BACK)
-        before = records[earlier[-1] if len(earlier) else 0]
-        during = records[np.abs(records["time"] - contact.time) <= _LOOK_BACK]
-        during = during[during["time"] >= contact.time]
-        noise = _NOISE_SHARE * np.maximum(records["threshold"][-1, :n], 1e-3)
-        torques = during["residual"][:, :n]
-        changes = torques - before["residual"][:n]
-        best = int(np.argmax(np.linalg.norm(changes / noise, axis=1)))
-        now = during[best]
-        sudden = np.linalg.norm(changes[best] / noise) > _IMPACT_SHARE * np.linalg.norm(
-            torques[best] / noise
-        )
-        relative = contact.on_top or sudden
-        wrench = now["external_wrench"] - (before["external_wrench"] if relative else 0.0)
-        evidence = Evidence(
-            now["q"][:n],
-            changes[best] if relative else torques[best],
-            noise,
-            wrench if now["has_sensor"] else None,
-        )
+        records = self._history.records()
+        first = max(0, len(records) - (self._taken - contact.first))
+        sound = np.isfinite(np.hstack([records[name] for name in _MEASURED])).all(axis=1)
+        before, during = records[:first][sound[:first]], records[first:][sound[first:]]
+        if not len(during):  # the contact came to light as the joint state was lost
+            during = before[-1:] if len(before) else np.zeros(1, records.dtype)
+        evidence, impact = gather(self._settings, before, during, contact.on_top)
         location = contact.location = self._localiser.locate(evidence)
         self._note_peak(contact, during)
         force = float(np.linalg.norm(location.force))
@@ -194,7 +181,7 @@ class EventTracker:
             kind="start",
             time=contact.time,
             expected=contact.expected,
-            nature="impact" if relative else "push",
+            nature="impact" if impact else "push",
             link=location.link,
             joint=location.joint,
             force=force,

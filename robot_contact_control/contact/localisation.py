@@ -1,17 +1,36 @@
-"""Where a contact is, from the joint torques that it causes."""
+"""Where a contact is, from the joint torques that it causes.
+
+Each of some thousand points on the links is a hypothesis: one force acts there, into the surface
+and within reach of friction. Its torque is linear in the force, so with normal errors each
+hypothesis has an exact likelihood. The tool point is one more, with a force in any direction.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+import pinocchio as pin
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.model.arm import Arm
-from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.model.shapes import link_shapes
+
+_SPACING = 0.015  # of the reach
+_BURIED = 0.002  # m inside another shape
+_TOOL_POINT_SHARE = 0.25  # of all contacts, beforehand
+_FORCES = np.geomspace(5.0, 500.0, 11)  # N
+# A force's deviation from its size times the inward normal, across and along it, over its size:
+_SPREAD = np.array([0.2, 0.2, 0.3])
+_GUESSED_SPREAD = np.array([0.5, 0.5, 0.3])
+_TOOL_POINT_SPREAD = 0.6
+_SENSOR_NOISE = np.array([0.3] * 3 + [0.02] * 3)  # N and Nm
+_SENSOR_ERROR = np.array([0.02] * 3 + [0.005] * 3)  # per N
+_SENSED_SHARE = 0.4  # of the torque, from which the contact is beyond the sensor
+_VAGUE_POINT = 0.09  # of the reach
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What is known of one contact at one instant."""
+    """What is known of one contact."""
 
     q: Array
     torque: Array  # external
@@ -27,28 +46,122 @@ class Location:
     joint: int
     force: Array  # on the robot
     point: Array | None
-    confidence: float
-    gain: Array  # 3 × joints: turns an external torque into the force at this place
-    sensed: bool  # the force is the sensor's
+    confidence: float  # the probability that this joint carries the link that was touched
+    gain: Array | None  # turns a torque into the size of the force; None if the sensor feels it
 
 
 class Localiser:
-    """Finds contacts on one arm."""
+    """Finds contacts on one arm. The last of its hypotheses is the tool point."""
 
     def __init__(self, arm: Arm) -> None:
-        self._arm = arm
-        self._kinematics = Kinematics(arm)
+        self._arm, self._data = arm, arm.model.createData()
+        shapes = [shape for shape in link_shapes(arm) if shape.joint >= 0]
+        rows = []
+        for shape in shapes:
+            points, normals = shape.surface(_SPACING * arm.reach)
+            depths = [other.depth(points) for other in shapes if other.joint == shape.joint]
+            outside = np.max(depths, axis=0) < _BURIED
+            spread = _GUESSED_SPREAD if shape.guessed else _SPREAD
+            rows += [
+                (shape.link, shape.joint, point, -normal, spread)
+                for point, normal in zip(points[outside], normals[outside], strict=True)
+            ]
+        tool = arm.model.frames[arm.tool_frame_id].placement.translation
+        rows.append(
+            (arm.tool_frame, arm.model.nv - 1, tool, np.eye(3)[2], np.full(3, _TOOL_POINT_SPREAD))
+        )
+        self._links, self._joints, self._points, inward, spreads = map(
+            np.array, zip(*rows, strict=True)
+        )
+        across = np.cross(inward, np.eye(3)[np.argmin(np.abs(inward), axis=1)])
+        across /= np.linalg.norm(across, axis=1, keepdims=True)
+        # A force of size s is s B (c + a standard normal vector), in its joint's frame.
+        self._bases = (
+            np.stack([across, np.cross(inward, across), inward], axis=2) * spreads[:, None]
+        )
+        self._centres = np.eye(3)[2] / spreads
+        self._centres[-1] = 0.0
+        # The further out a link is, the more space it sweeps.
+        exposure = (self._joints + 1.0) / np.bincount(self._joints)[self._joints]
+        self._prior = (1.0 - _TOOL_POINT_SHARE) * exposure / exposure[:-1].sum()
+        self._prior[-1] = _TOOL_POINT_SHARE
 
     def locate(self, evidence: Evidence) -> Location:
-        """Explain the evidence by one force at the tool point."""
-        jacobian = self._kinematics.tool_jacobian(evidence.q)[:3]
-        gain = np.linalg.pinv((jacobian / evidence.noise).T, rcond=1e-2) / evidence.noise
-        sensed = evidence.wrench is not None and np.linalg.norm(evidence.wrench[:3]) > 2.0
-        force = gain @ evidence.torque
-        if sensed and evidence.wrench is not None:
-            force = evidence.wrench[:3]
-        misfit = (evidence.torque - force @ jacobian) / evidence.noise
-        confidence = float(np.exp(-0.5 * np.mean(misfit**2)))
-        point = self._kinematics.tool_pose(evidence.q)[0]
-        joint = len(evidence.q) - 1
-        return Location(self._arm.tool_frame, joint, force, point, confidence, gain, bool(sensed))
+        """Weigh every hypothesis by the evidence."""
+        model, joints = self._arm.model, self._joints
+        motions = np.array(pin.computeJointJacobians(model, self._data, evidence.q)).T
+        frames = np.array([placement.homogeneous for placement in self._data.oMi])[joints + 1, :3]
+        points = np.einsum("kij,kj->ki", frames[:, :, :3], self._points) + frames[:, :, 3]
+        bases = frames[:, :, :3] @ self._bases
+        tool_jacobian = np.hstack(
+            [motions[:, :3] + np.cross(motions[:, 3:], points[-1]), motions[:, 3:]]
+        )
+
+        sensed = _sensed(evidence, tool_jacobian)
+        if sensed is None:
+            rows = np.arange(len(joints) - (evidence.wrench is not None))
+            measured, noise = evidence.torque, evidence.noise
+            effects = motions[:, :3] + np.cross(motions[:, 3:], points[rows, None])
+            effects *= (np.arange(model.nv) <= joints[rows, None])[:, :, None]
+        else:
+            rows = np.flatnonzero(joints == model.nv - 1)
+            measured, noise = sensed, _SENSOR_NOISE + _SENSOR_ERROR * np.linalg.norm(sensed[:3])
+            moments = np.cross(np.eye(3), points[rows, None] - points[-1])
+            effects = np.hstack([np.broadcast_to(np.eye(3), moments.shape), moments])
+        effects, measured = effects / noise[:, None], measured / noise
+        fits, forces = _likelihoods(effects @ bases[rows], self._centres[rows], measured)
+        weights = self._prior[rows] * np.exp(fits - fits.max())
+        weights /= weights.sum()
+
+        by_joint = np.bincount(joints[rows], weights)
+        joint = int(np.argmax(by_joint))
+        weights *= (joints[rows] == joint) / by_joint[joint]
+        names, groups = np.unique(self._links[rows], return_inverse=True)
+        link = str(names[np.argmax(np.bincount(groups, weights))])
+        force = np.einsum("k,kij,kj->i", weights, bases[rows], forces)
+        torque = np.einsum("k,kni,kij,kj->n", weights, effects, bases[rows], forces, optimize=True)
+        # Evidence that no hypothesis fits, as from two contacts at once, earns no confidence.
+        surplus = max(0.0, float(np.mean((measured - torque) ** 2)) - 1.0)
+        confidence = float(min(by_joint[joint], 1.0) / (1.0 + surplus))
+        point = self._point(points[rows], weights)
+        if sensed is not None:
+            return Location(link, joint, sensed[:3], point, confidence, None)
+        gain = np.linalg.norm(force) * measured / noise / max(float(measured @ measured), 1e-12)
+        return Location(link, joint, force, point, confidence, gain)
+
+    def _point(self, points: Array, weights: Array) -> Array | None:
+        """Return the point with the least expected distance to the true one, if that is small."""
+        likely = np.argsort(weights)[-200:]
+        distances = np.linalg.norm(points[likely, None] - points[weights > 1e-6], axis=2)
+        expected = distances @ weights[weights > 1e-6]
+        vague = expected.min() > _VAGUE_POINT * self._arm.reach
+        return None if vague else points[likely[np.argmin(expected)]]
+
+
+def _sensed(evidence: Evidence, tool_jacobian: Array) -> Array | None:
+    """Return the sensor's wrench if it is that of the contact, and not just the tool's inertia."""
+    if evidence.wrench is None or not (np.abs(evidence.wrench) > 3.0 * _SENSOR_NOISE).any():
+        return None
+    felt = np.linalg.norm(evidence.torque / evidence.noise) - np.sqrt(len(evidence.torque))
+    explained = np.linalg.norm(tool_jacobian @ evidence.wrench / evidence.noise)
+    return evidence.wrench if explained > _SENSED_SHARE * felt else None
+
+
+def _likelihoods(effects: Array, centres: Array, measured: Array) -> tuple[Array, Array]:
+    """Return each hypothesis's log likelihood, and its expected s (c + z).
+
+    The model is measured = effects · s (c + z) + e, with z and e standard normal, and with s any
+    of `_FORCES`. On the eigenvectors of effectsᵀ effects it is three scalar problems.
+    """
+    strengths, axes = np.linalg.eigh(effects.swapaxes(1, 2) @ effects)
+    pull = np.einsum("kij,ki->kj", axes, measured @ effects)
+    centres = np.einsum("kij,ki->kj", axes, centres)
+    size = _FORCES[:, None, None]
+    precision = 1.0 + size**2 * np.maximum(strengths, 0.0)
+    mean = (centres + size * pull) / precision
+    logs = 0.5 * np.sum(precision * mean**2 - centres**2 - np.log(precision), axis=2)
+    best = logs.max(axis=0)
+    shares = np.exp(logs - best)
+    total = shares.sum(axis=0)
+    expected = np.einsum("sk,ski->ki", shares / total, size * mean)
+    return best + np.log(total), np.einsum("kij,kj->ki", axes, expected)
