@@ -1,0 +1,1 @@
+"""Identifying an arm from a contact-free log, and the motion that makes such a log."""

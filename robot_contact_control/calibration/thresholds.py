@@ -1,0 +1,173 @@
+"""The detector's settings, from what the cycle itself makes of data that the fit has not seen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pinocchio as pin
+from scipy.signal import lfilter
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.calibration.dynamics import DynamicsFit
+from robot_contact_control.calibration.findings import Findings, rounded
+from robot_contact_control.calibration.motion import STEP, Mask
+from robot_contact_control.calibration.unknowns import COULOMB
+from robot_contact_control.kernels.codes import Trigger
+from robot_contact_control.kernels.thresholds import BASELINE_RATE
+from robot_contact_control.model.scales import peak_gravity, sample_poses
+from robot_contact_control.parameters.arm_setup import with_corrections
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.recording.replay import observe
+from robot_contact_control.recording.samples import Samples
+
+_FOLDS = 5
+_MOST_CYCLES = 8000  # replayed for each fold
+_SETTLING = 0.3  # s of zeroing and filters at the start of a replay
+_MARGIN = 1.3
+_LEAST_FLOOR = 0.15  # of the default threshold
+_LEAST_MASS_ERROR = 0.01
+_LEAST_FRICTION_ERROR = 0.08  # friction changes with temperature, which one log cannot show
+_DEVIATIONS = 2.0
+_FLOOR_DEVIATIONS = 3.0  # zeroing can happen at an error's peak, and then adds to the next
+_NOISE_MARGIN, _MOST_NOISE_MARGIN = 1.6, 12.0  # real noise comes in bursts
+_RAISE, _RAISES = 1.1, 60
+
+
+@dataclass(frozen=True, eq=False)
+class _Fold:
+    """A stretch of the log without contact, and an arm that was fitted without it."""
+
+    log: Samples
+    settings: Settings
+
+
+def with_changes(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    """Return the settings with these values, for the arm that they then describe."""
+    values = {**settings, **changes}
+    return Settings(with_corrections(settings.arm, values), values)
+
+
+def low_pass(time: Array, values: Array, bandwidth: float) -> Array:
+    """Return each column through a first-order filter that starts at zero."""
+    kept = np.exp(-bandwidth * np.ptp(time) / (len(time) - 1))
+    return lfilter([1.0 - kept], [1.0, -kept], values, axis=0)
+
+
+def set_thresholds(
+    settings: Settings, log: Samples, dynamics: DynamicsFit, findings: Findings
+) -> None:
+    """Add the detector's parameters, and the errors before and after."""
+    shares = _error_shares(settings, dynamics)
+    source = "link" if settings["robot.effort_source"] == "link" else "motor"
+    watching = {"robot.effort_source": source, "detector.type": "dual", "sensor.use": False}
+    folds = _folds(with_changes(settings, {**shares, **watching}), log, dynamics, findings)
+    if not folds:
+        findings.left_alone.append("detector.*: the log has no stretch long enough to hold out")
+        return
+    default = np.array(settings.schema["detector.threshold"].default_for(settings.arm.described))
+    search = _Search(
+        settings, np.fmax(_LEAST_FLOOR * default, _FLOOR_DEVIATIONS * findings.error_after)
+    )
+    if not all(search.silence(fold) for fold in folds):
+        findings.warnings.append("no threshold silences the held-out data; look at `replay`")
+        findings.left_alone.append("detector.*: the held-out data raises alarms")
+        return
+    findings.changes.update({**shares, **search.parameters(_MARGIN, _NOISE_MARGIN)})
+
+
+class _Search:
+    """Starts from narrow thresholds, and widens whichever term lets an alarm through."""
+
+    def __init__(self, settings: Settings, floor: Array) -> None:
+        self._floor, self._slow_gain = floor, settings["detector.slow_gain"]
+        self._noise_margin = settings.schema["detector.noise_margin"].default
+
+    def parameters(self, margin: float = 1.0, on_noise: float = 1.0) -> dict[str, Any]:
+        """Return the parameters, with the thresholds this much wider than they have to be."""
+        return {
+            "detector.threshold": rounded(np.clip(margin * self._floor, 0.001, 1000.0)),
+            "detector.noise_margin": round(on_noise * self._noise_margin, 1),
+        }
+
+    def silence(self, fold: _Fold) -> bool:
+        """Widen the thresholds until the fold raises no alarm. Return false if it still does."""
+        for _ in range(_RAISES):
+            settings = fold.settings.updated(self.parameters(), active=False)
+            records = np.concatenate(list(observe([fold.log], settings)))
+            records = records[records["time"] > records["time"][0] + _SETTLING]
+            if not records["in_contact"].any():
+                return True
+            self._widen(records)
+        return False
+
+    def _widen(self, records: Any) -> None:
+        n, time, alarm = len(self._floor), records["time"], np.argmax(records["in_contact"])
+        residual = records["residual"][:, :n]
+        slow = low_pass(time, residual, self._slow_gain)
+        if records["trigger"][alarm] != Trigger.FAST:
+            threshold = records["threshold"][alarm, :n]
+            joint = np.argmax(np.abs(slow[alarm]) / threshold)
+            self._floor[joint] += (_RAISE - 1.0) * threshold[joint]
+            return
+        change = (residual - low_pass(time, residual, BASELINE_RATE))[alarm]
+        noise = self._noise_margin * np.std(residual - slow, axis=0)
+        joint = np.argmax(np.abs(change) / np.hypot(self._floor, noise))
+        if noise[joint] > self._floor[joint] and _RAISE * self._noise_margin < _MOST_NOISE_MARGIN:
+            self._noise_margin *= _RAISE
+        else:
+            self._floor[joint] *= _RAISE**2
+
+
+def _error_shares(settings: Settings, dynamics: DynamicsFit) -> dict[str, float]:
+    """Return how wrong masses and friction may still be, anywhere in the workspace."""
+    unknowns, arm = dynamics.unknowns, settings.arm
+    model, data, still = arm.model, arm.model.createData(), np.zeros(arm.model.nv)
+    slope = unknowns.slope(dynamics.fit.x)[unknowns.links]
+    weights = np.array(
+        [
+            pin.computeJointTorqueRegressor(model, data, q, still, still) @ slope
+            for q in sample_poses(arm)
+        ]
+    )
+    variance = np.mean(np.sum(weights @ dynamics.covariance * weights, axis=2), axis=0)
+    mass_error = np.max(np.sqrt(variance) / (peak_gravity(arm) + unknowns.torque_scale))
+    part = unknowns.part(COULOMB)
+    deviation = np.sqrt(np.diag(dynamics.covariance))[part] * unknowns.scale[part]
+    friction = unknowns.values(dynamics.fit.x)[part] + 0.05 * unknowns.torque_scale
+    errors = {
+        "detector.mass_error": max(_LEAST_MASS_ERROR, _DEVIATIONS * mass_error),
+        "detector.friction_error": _LEAST_FRICTION_ERROR
+        + _DEVIATIONS * np.max(deviation / friction),
+    }
+    return {
+        name: round(min(float(x), settings.schema[name].default), 3) for name, x in errors.items()
+    }
+
+
+def _folds(
+    settings: Settings, log: Samples, dynamics: DynamicsFit, findings: Findings
+) -> Sequence[_Fold]:
+    """Fit without each fifth of the log in turn, and note the errors on that fifth."""
+    regression, folds = dynamics.regression, []
+    time, errors = regression.motion.time, np.empty_like(dynamics.fit.errors)
+    for rows in np.array_split(np.arange(len(time)), _FOLDS):
+        others: Mask = np.ones(len(time), dtype=bool)
+        others[rows] = False
+        x = regression.refit(dynamics.fit, others)
+        errors[rows] = regression.errors(x)[rows]
+        free = time[rows[dynamics.free[rows]]]
+        longest = max(np.split(free, np.flatnonzero(np.diff(free) > 1.5 * STEP) + 1), key=len)
+        if len(longest) * STEP > 2.0 * _SETTLING:
+            first, end = np.searchsorted(log.time, longest[[0, -1]])
+            part = log[first : min(end, first + _MOST_CYCLES)]
+            folds.append(_Fold(part, with_changes(settings, dynamics.parameters(x))))
+    sliding = dynamics.free[:, None] & ~regression.motion.sticking
+    findings.error_before, findings.error_after = (
+        np.sqrt(
+            np.sum(sliding * e**2, axis=0)
+            / np.where(sliding.any(axis=0), sliding.sum(axis=0), np.nan)
+        )
+        for e in (regression.first_errors, errors)
+    )
+    return folds

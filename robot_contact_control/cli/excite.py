@@ -1,0 +1,93 @@
+"""`contact-control excite`: record the motion that `calibrate` needs, simulated or live."""
+
+import argparse
+import shlex
+import signal
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from robot_contact_control.calibration.excitation import TRAVEL, Excitation, plan_excitation
+from robot_contact_control.calibration.rehearsal import rehearse
+from robot_contact_control.cli import options
+from robot_contact_control.cli.outcome import Outcome, progress
+from robot_contact_control.errors import ContactControlError, RunError
+from robot_contact_control.nodes.launcher import require_ros
+from robot_contact_control.realtime.shared import SharedBlock, block_path
+from robot_contact_control.recording.recorder import Recorder
+from robot_contact_control.scenarios.arms import Configuration, start_pose
+from robot_contact_control.scenarios.simulators import make_plant
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the options."""
+    add = parser.add_argument
+    add("--out", required=True, metavar="LOG", help="the new recording, ending in .mcap")
+    options.add_configuration(parser)
+    add("--travel", type=float, default=TRAVEL, metavar="RAD", help="the most that a joint moves")
+    add("--live", action="store_true", help="move the running controller's arm, after asking")
+    add("--namespace", default="", help="its ROS namespace")
+    options.add_plant(parser)
+    add("--seed", type=int, default=0, metavar="N", help="draws the simulated plant's errors")
+
+
+def run(arguments: argparse.Namespace) -> Outcome:
+    """Plan the motion, run it and record it."""
+    out = Path(arguments.out).expanduser()
+    if out.suffix != ".mcap" or out.exists():
+        raise ContactControlError(f"--out must name a new file that ends in .mcap, got {out}")
+    perform = _live if arguments.live else _simulated
+    recorder = perform(options.configuration_from(arguments), arguments, out)
+    if recorder.error:
+        raise RunError(f"the recording is incomplete: {recorder.error}")
+    config = shlex.quote(arguments.config) if arguments.config else "FILE"
+    text = (
+        f"Recorded {recorder.cycles:,} cycles of the {'live' if arguments.live else 'simulated'} "
+        f"arm. Next:\n  contact-control calibrate {shlex.quote(str(out))} --config {config} "
+        "--out calibrated.yaml"
+    )
+    return Outcome(True, text, {"file": out.absolute(), "cycles": recorder.cycles})
+
+
+def _simulated(configuration: Configuration, arguments: argparse.Namespace, out: Path) -> Recorder:
+    settings = configuration.for_plant(arguments.plant, "mujoco").settings
+    start = start_pose(settings.arm)
+    excitation = plan_excitation(settings, start, travel=arguments.travel)
+    plant = make_plant(settings, start, kind=arguments.plant, seed=arguments.seed)
+    with closing(plant), Recorder(out, settings) as recorder:
+        for records in rehearse(settings, plant, excitation):
+            recorder.add_records(records)
+    return recorder
+
+
+def _live(configuration: Configuration, arguments: argparse.Namespace, out: Path) -> Recorder:
+    if (shared := SharedBlock.attach(block_path(arguments.namespace))) is None:
+        raise RunError("no contact_controller runs on this computer, in this domain and namespace")
+    require_ros()
+    from robot_contact_control.nodes.client import Client
+    from robot_contact_control.nodes.excitation_run import ExcitationRun
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with closing(shared), Client(arguments.namespace) as client:
+        live = ExcitationRun(configuration.settings, client, shared)
+        excitation = plan_excitation(live.settings, live.resting_pose(), travel=arguments.travel)
+        _confirm(excitation)
+        with Recorder(out, live.settings) as recorder:
+            live.run(excitation, recorder.add_records)
+    return recorder
+
+
+def _confirm(excitation: Excitation) -> None:
+    spans = (
+        f"{a} {low:.2f} to {high:.2f}" for a, low, high in zip("xyz", *excitation.box, strict=True)
+    )
+    shapes = "rough guesses of its links' shapes" if excitation.rough else "its URDF's shapes"
+    progress.print(
+        f"Every joint will move for {excitation.times[-1]:.0f} s, within {', '.join(spans)} m of "
+        f"the base frame. By {shapes}, the arm keeps clear of itself and of the plane that it is "
+        "mounted on. It knows nothing of cables, a payload's size, or anything else in the cell.\n"
+        "Clear that space and hold the emergency stop. Ctrl-C stops the arm. Type yes to start:"
+    )
+    if sys.stdin is None or sys.stdin.readline().strip().lower() != "yes":
+        raise RunError("not confirmed; the arm has not moved")
