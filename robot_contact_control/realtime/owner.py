@@ -6,16 +6,21 @@ from pathlib import Path
 from types import FrameType
 
 VARIABLE = "CONTACT_CONTROL_OWNER"
-_START_TIME = 19  # its place among the fields after the command's name in /proc/PID/stat
+_START_TIME = 19  # among `status_fields`
+
+
+def status_fields(pid: int) -> list[str]:
+    """Return the fields of /proc/PID/stat from the state on; none if there is no such process."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
+    except OSError:
+        return []
 
 
 def identity(pid: int) -> str | None:
     """Return a text that no other process will ever have, or None if this one has ended."""
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    except OSError:
-        return None
-    return None if fields[0] in (b"Z", b"X") else f"{pid}:{int(fields[_START_TIME])}"
+    fields = status_fields(pid)
+    return f"{pid}:{fields[_START_TIME]}" if fields and fields[0] not in "ZX" else None
 
 
 class Lifetime:

@@ -14,7 +14,7 @@ _TIMER_ABSTIME = 1
 _LIBC = ctypes.CDLL(None, use_errno=True)
 
 
-def enter_realtime(name: str) -> list[str]:
+def enter_realtime(name: str, priority: int = PRIORITY) -> list[str]:
     """Ask for all that helps this thread keep deadlines, and return what was not allowed.
 
     Loops of different `name` spread over the cores, leaving the first to everything else.
@@ -29,10 +29,10 @@ def enter_realtime(name: str) -> list[str]:
         refused.append("locked memory (raise `ulimit -l`)")
     try:
         policy = os.SCHED_FIFO | os.SCHED_RESET_ON_FORK
-        os.sched_setscheduler(0, policy, os.sched_param(PRIORITY))
+        os.sched_setscheduler(0, policy, os.sched_param(priority))
     except OSError:
         # Without priority, being tied to one busy core would only hurt.
-        return [*refused, f"real-time priority (raise `ulimit -r` to {PRIORITY})"]
+        return [*refused, f"real-time priority (raise `ulimit -r` to {priority})"]
     if cores := sorted(os.sched_getaffinity(0))[1:]:
         try:
             os.sched_setaffinity(0, {cores[zlib.crc32(name.encode()) % len(cores)]})
