@@ -8,7 +8,6 @@ from rclpy.node import Node
 from std_srvs.srv import SetBool, Trigger
 
 from robot_contact_control.errors import ContactControlError
-from robot_contact_control.kernels.codes import Fault
 from robot_contact_control.nodes.cycle_link import CycleLink
 
 
@@ -43,14 +42,13 @@ class Services:
         return response
 
     def _reset(self, link: CycleLink, request: Any) -> None:
-        self._before_reset()
-        link.commander.reset()
-        if link.confirm():
-            link.require_free()
+        self._leave_hold(link, link.commander.reset)
 
     def _resume(self, link: CycleLink, request: Any) -> None:
-        if link.record is not None and link.record.fault:
-            raise ContactControlError(
-                f"fault {Fault(link.record.fault).name.lower()} needs a reset"
-            )
-        self._reset(link, request)
+        self._leave_hold(link, link.commander.resume)
+
+    def _leave_hold(self, link: CycleLink, command: Callable[[], None]) -> None:
+        self._before_reset()
+        command()
+        if link.confirm():
+            link.require_free()

@@ -6,7 +6,7 @@ import sys
 import time
 
 from robot_contact_control.realtime.owner import Lifetime
-from robot_contact_control.realtime.scheduling import PRIORITY, Pacer, enter_realtime
+from robot_contact_control.realtime.scheduling import PRIORITY, Pacer, enter_realtime, is_realtime
 
 _PERIOD = 0.001  # s
 _OWNER_CYCLES = 100
@@ -20,7 +20,8 @@ def empty(name: str) -> None:
     the higher priority, so that it meets none of that loop's own.
     """
     lifetime = Lifetime()
-    if enter_realtime(name, PRIORITY + 1):
+    enter_realtime(name, PRIORITY + 1)
+    if not is_realtime():
         enter_realtime(name)
     print(flush=True)
     pacer, cycles, late = Pacer(_PERIOD), 0, 0

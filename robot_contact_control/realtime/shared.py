@@ -58,9 +58,11 @@ def _try_lock(descriptor: int, start: int, length: int = 1, kind: int = fcntl.F_
     return True
 
 
-def _is_locked(descriptor: int, start: int, length: int = 1) -> bool:
-    query = _LOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, start, length, 0)
-    return bool(_LOCK.unpack(fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, query))[0] != fcntl.F_UNLCK)
+def _is_locked(descriptor: int, slot: int) -> bool:
+    """A longer lock does not count: it is that of a process which is removing the file."""
+    query = _LOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, slot, 1, 0)
+    kind, _, _, length, _ = _LOCK.unpack(fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, query))
+    return bool(kind != fcntl.F_UNLCK and length == 1)
 
 
 def _open(path: Path) -> int | None:

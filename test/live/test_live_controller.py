@@ -169,7 +169,9 @@ def test_parameters_are_described_and_checked_whole(rig):
 
 def test_a_best_effort_stiffness_keeps_the_parameter_in_step(rig):
     node, name = rig.client.node, "impedance.stiffness"
-    publisher = node.create_publisher(Float64MultiArray, "target_stiffness", qos_profile_sensor_data)
+    publisher = node.create_publisher(
+        Float64MultiArray, "target_stiffness", qos_profile_sensor_data
+    )
     stiffness = [700.0, 800.0, 900.0, 10.0, 20.0, 30.0]
     rig.until(
         lambda: rig.client.get_parameters(CONTROLLER, [name])[name] == stiffness,

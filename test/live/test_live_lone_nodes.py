@@ -107,7 +107,9 @@ def test_the_detector_alone_on_joint_states(tmp_path):
                 if index % 50 == 0:
                     last = state.time + offset - 1e-6
                     listener.until(
-                        lambda t=last: wrenches and 0 <= to_seconds(wrenches[-1].header.stamp) - t < 1,
+                        lambda t=last: (
+                            wrenches and 0 <= to_seconds(wrenches[-1].header.stamp) - t < 1
+                        ),
                         lambda s=state, o=offset: send(s, o),
                     )
                 client.sleep(0.002)
