@@ -1,5 +1,6 @@
 """The contact_controller node: owns the block, the gains and the targets. It computes no torque."""
 
+import importlib
 import subprocess
 import sys
 from collections.abc import Callable
@@ -148,6 +149,8 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         self._targets = Targets(link, self._frames)
         if self.settings["host"] != "external" and not link.has_host:
             self._loop = start_loop(link.shared.path, self.settings)
+        # Trajectories need it. Now the loop starts meanwhile; later it would cost heartbeats.
+        importlib.import_module("scipy.interpolate")
 
     def _can_activate(self) -> bool:
         link = self.link

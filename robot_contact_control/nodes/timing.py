@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -50,6 +51,7 @@ class LiveTiming:
     first_torque_s: float  # from launching the nodes, with the kernels cached
     idle_nodes_cpu_percent: float  # of one core, all nodes together
     idle_loop_cpu_percent: float  # with its simulator
+    kill_to_hold_ms: float  # from kill -9 of the controller node to the safe hold
     trajectories: int
     parameter_writes: int
     camera_frames: int
@@ -93,6 +95,7 @@ def measure_live_timing(duration: float = 30.0, arm: str = "arm7") -> LiveTiming
             first_torque_s=first_torque,
             idle_nodes_cpu_percent=sum(nodes),
             idle_loop_cpu_percent=idle_loop,
+            kill_to_hold_ms=1e3 * _time_to_hold(session, load.ring),
             trajectories=load.rounds,
             parameter_writes=load.rounds,
             camera_frames=load.frames,
@@ -114,7 +117,7 @@ class _Load:
     """Trajectories, parameter writes and every mode in turn, while camera frames stream in."""
 
     def __init__(self, client: Client, ring: RingReader, joints: tuple[str, ...]) -> None:
-        self._client, self._ring, self._joints = client, ring, joints
+        self._client, self.ring, self._joints = client, ring, joints
         self.rounds = self.frames = self.held_cycles = 0
         self.modes: set[int] = set()
         client.node.create_subscription(Image, "image", self._count_frame, 2, raw=True)
@@ -122,7 +125,7 @@ class _Load:
 
     def run(self, duration: float) -> None:
         modes = itertools.cycle(np.repeat([mode.name.lower() for mode in Mode], _ROUNDS_PER_MODE))
-        self._ring.read()
+        self.ring.read()
         self.frames, deadline = 0, time.monotonic() + duration
         while time.monotonic() < deadline or self.rounds < len(Mode) * _ROUNDS_PER_MODE:
             stiffness = [1000 + 200 * (self.rounds % 2)] * 3 + [30] * 3
@@ -130,13 +133,13 @@ class _Load:
             self._client.set_parameters(_CONTROLLER, change)
             self._client.publish(f"{_CONTROLLER}/joint_trajectory", self._sway())
             self._client.sleep(_ROUND_TIME)
-            records = self._ring.read()
+            records = self.ring.read()
             self.modes.update(records["mode"].tolist())
             self.held_cycles += int((records["phase"] >= Phase.REFLEX).sum())
             self.rounds += 1
 
     def _sway(self) -> JointTrajectory:
-        record = self._ring.newest()
+        record = self.ring.newest()
         q = np.array(record.q[: len(self._joints)] if record is not None else [])
         message = JointTrajectory(joint_names=list(self._joints))
         for share in np.linspace(0.0, 1.0, _WAYPOINTS):
@@ -158,6 +161,17 @@ def _first_torque(session: Session) -> SharedBlock:
         shared = shared or SharedBlock.attach(session.path)
         time.sleep(0.01)
     return shared
+
+
+def _time_to_hold(session: Session, ring: RingReader) -> float:
+    ring.read()
+    killed = time.monotonic()
+    os.kill(session.pids[_CONTROLLER], signal.SIGKILL)
+    while not ring.read()["fault"].any():
+        if time.monotonic() > killed + TIMEOUT:
+            raise RunError("the arm did not go to the safe hold")
+        time.sleep(0.001)
+    return time.monotonic() - killed
 
 
 @contextmanager

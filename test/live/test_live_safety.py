@@ -61,14 +61,14 @@ def time_to_hold(rig, fault):
     assert (held["phase"] == Phase.FAULT).all() and not held["stop"].any()
     assert np.abs(held["target_wrench"]).max() < 0.1
     assert np.ptp(records["tool_position"], axis=0).max() < 2e-3
-    assert held["estimated_wrench"][-50:, 2].mean() < 7
+    assert held["estimated_wrench"][-100:, 2].mean() < 5
     return began - start
 
 
 def test_a_single_wrench_persists_and_its_contact_is_announced(rig):
     press(rig)
     rig.run(1.0)
-    assert rig.fault == "none" and rig.record.estimated_wrench[2] > 7
+    assert rig.fault == "none" and rig.ring.read()["estimated_wrench"][-300:, 2].mean() > 7
     rig.until(lambda: rig.events)
     event = status_values(rig.events[0].status[0])
     assert (event["kind"], event["expected"]) == ("start", "true")
