@@ -1,6 +1,5 @@
 """An arm and its scene, simulated by Gazebo Harmonic in lockstep."""
 
-import math
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -22,7 +21,6 @@ from robot_contact_control.plants.ranges import checked_index, checked_pose, non
 from robot_contact_control.plants.scene import EMPTY_SCENE, Scene
 from robot_contact_control.plants.signals import DelayLine, Lag, Sensors
 
-_LONGEST_STEP = 1e-3  # s
 _BRAKE_RATE = 0.4  # per physics step: the bandwidth of the servo that stands for the brakes
 _FAR_AWAY = 1e4  # m, where removed bodies go
 _NO_FORCE = 1e-4  # N; less is rounding
@@ -59,7 +57,7 @@ class GazeboPlant:
         self.period = within("the period", period, 1e-5, 0.1)
         q0 = checked_pose(arm, q0)
         mechanics = true_mechanics(arm, q0, imperfections, armature, coulomb, viscous)
-        self._steps = math.ceil(round(period / _LONGEST_STEP, 6))
+        self._steps = world.physics_steps(period, scene, mechanics)
         self._step = period / self._steps
         self._viscous = mechanics.viscous
         self._model, self._data = mechanics.model, mechanics.model.createData()

@@ -1,5 +1,6 @@
 """An arm and its scene as an SDF world. This needs no Gazebo, so a launch file can use it too."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -9,6 +10,7 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array
+from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.plants.hull import TIP_RADIUS, link_capsules, tip_centre
 from robot_contact_control.plants.mechanics import Mechanics, principal_inertia
@@ -19,6 +21,8 @@ WRENCH_TOPIC = "/wrench"  # what acts on the tool from outside, on its own axes
 _TOKEN_MASS = 1e-7  # kg, of links that should have none
 _ARM_FRICTION = 100.0  # a contact takes the lesser coefficient, so the scene's counts
 _MASS_MARGIN = 1.25
+_LONGEST_STEP, _SHORTEST_STEP = 1e-3, 1e-5  # s
+_PHASE_PER_STEP = 0.4  # rad of a contact's oscillation
 _ARM_COLOUR, _SCENE_COLOUR = (0.8, 0.82, 0.85, 1), (0.76, 0.64, 0.46, 1)
 
 
@@ -38,6 +42,17 @@ class Suspension:
         """Return a body's suspension. The integrator damps by at least `stiffness × step`."""
         damping = max(mechanics.contact_damping(body), body.stiffness * step)
         return cls(_MASS_MARGIN * damping * step, body.stiffness, damping)
+
+
+def physics_steps(period: float, scene: Scene, mechanics: Mechanics) -> int:
+    """Return how many physics steps a period needs for every body to be light beside the tool."""
+    step = _LONGEST_STEP
+    for body in scene.bodies:
+        rate = math.sqrt(body.stiffness / mechanics.mass_against(body))
+        step = min(step, _PHASE_PER_STEP / (rate * max(1.0, 5 * body.damping_ratio)))
+        if step < _SHORTEST_STEP:
+            raise ContactControlError(f"body {body.name!r} is too stiff or too damped for Gazebo")
+    return math.ceil(round(period / step, 6))
 
 
 def link_name(joint_name: str) -> str:
