@@ -32,6 +32,7 @@ setup(
     ],
     install_requires=[
         "matplotlib>=3.6",
+        "lz4>=4",
         "mujoco>=3.3.5",
         "numba>=0.61",
         "numpy>=1.26",
@@ -43,6 +44,7 @@ setup(
         "ruamel.yaml>=0.17",
         "scipy>=1.11",
         "xacro>=2.0",
+        "zstandard>=0.20",
     ],
     extras_require={
         "ros": ["ros-jazzy-rclpy[fastrtps]==7.1.6", "ros-jazzy-common-interfaces==5.3.6"],

@@ -43,7 +43,7 @@ def read_text(path: str | Path, *, what: str, max_bytes: int) -> str:
 
 
 def _decode(content: bytes) -> str | None:
-    for encoding in _likely_encodings(content):
+    for encoding in likely_encodings(content):
         try:
             return content.decode(encoding)
         except UnicodeDecodeError:
@@ -51,7 +51,7 @@ def _decode(content: bytes) -> str | None:
     return None
 
 
-def _likely_encodings(content: bytes) -> tuple[str, ...]:
+def likely_encodings(content: bytes) -> tuple[str, ...]:
     for mark, encoding in _BYTE_ORDER_MARKS:
         if content.startswith(mark):
             return (encoding,)

@@ -11,6 +11,7 @@ from robot_contact_control.kernels.state import State
 from robot_contact_control.kernels.thresholds import (
     centred,
     fast_threshold,
+    follow_hysteresis,
     inertial_load,
     slow_threshold,
     update_signals,
@@ -131,6 +132,7 @@ def update_detector(block: Block, still: bool, driving: bool) -> None:
     level, trigger, lingering = 0.0, Trigger.NONE, False
     if state.observer.valid:
         update_signals(block)
+        follow_hysteresis(block)
     if state.observer.valid and state.detector_gains.detector_type == DetectorType.TEXTBOOK:
         level, trigger = _textbook_level(block), Trigger.TEXTBOOK
     elif state.observer.valid:

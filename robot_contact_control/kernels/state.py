@@ -120,6 +120,7 @@ class Detector(Struct):
     baseline: Signals  # the band-pass subtracts this
     rest: Rest
     noise: Joints
+    hysteresis: Joints  # what a hard push may have left behind in each joint's measurement
     jolt: Joints  # the recent peak of the drive's change, which makes elastic joints ring
     threshold: Joints  # of the slow test
     textbook: Joints

@@ -18,6 +18,9 @@ BASELINE_RATE = 20.0  # rad/s, the band-pass's lower corner
 MOST_NARROWING = 4.0  # noise divides the bandwidth by at most this
 _RINGING_RATE = 12.0  # 1/s, at which elastic joints are taken to calm down
 _SLOW_RINGING = 0.25  # of the ringing, what passes the slow filter
+_HYSTERESIS = 0.07  # of a push
+_HYSTERESIS_RATE = 3.0  # 1/s
+_NOISE_SHARE = 2.5  # times the noise should stay below the slow threshold
 _NOISE_RATE = 1.0  # 1/s
 _SLOW_NOISE = 0.4  # of the noise level, an upper bound on what passes the slow filter
 _CANCELLATION = 0.25  # of the peak gravity torque: links' errors need not cancel as weights do
@@ -63,7 +66,7 @@ def update_signals(block: Block) -> None:
 
 @kernel
 def _follow_noise(block: Block) -> None:
-    """Estimate the noise, and narrow the observer while any joint's exceeds its threshold."""
+    """Estimate the noise, and narrow the observer while any joint has too much."""
     state = block.state
     detector, dt = state.detector, state.clock.dt
     share = max(dt / detector.age, _NOISE_RATE * dt)
@@ -73,7 +76,8 @@ def _follow_noise(block: Block) -> None:
         if not is_zeroing(state):  # the start of a contact must not pass for noise
             deviation = min(deviation, 4.0 * detector.noise[j] + 1e-3)
         detector.noise[j] += share * (deviation - detector.noise[j])
-        noisiest = max(noisiest, detector.noise[j] / state.detector_gains.detector_threshold[j])
+        threshold = max(detector.threshold[j], state.detector_gains.detector_threshold[j])
+        noisiest = max(noisiest, _NOISE_SHARE * detector.noise[j] / threshold)
     narrowing = state.observer.narrowing + _NOISE_RATE * dt * clip(noisiest - 1.0, -0.5, 0.5)
     state.observer.narrowing = clip(narrowing, 0.0, math.log(MOST_NARROWING))
 
@@ -96,8 +100,31 @@ def inertial_load(block: Block, joint: int) -> float:
 
 
 @kernel
+def follow_hysteresis(block: Block) -> None:
+    """Allow for the offset that a push leaves in a real joint, for as long as it stays.
+
+    The allowance grows with the push, up to one `detector.threshold`. Without it, the contact
+    would never be seen to end.
+    """
+    state, n = block.state, block.chain.joints
+    detector, floor = state.detector, state.detector_gains.detector_threshold
+    load = 0.0
+    for j in range(n):
+        load = max(load, abs(centred(block, detector.slow, j)) / floor[j])
+    share = smoothing(_HYSTERESIS_RATE, state.clock.dt)
+    for j in range(n):
+        if detector.in_contact:
+            left = min(1.0, _HYSTERESIS * load) * floor[j]
+            detector.hysteresis[j] = max(detector.hysteresis[j], left)
+        else:
+            left = min(detector.hysteresis[j], abs(centred(block, detector.slow, j)))
+            detector.hysteresis[j] += share * (left - detector.hysteresis[j])
+
+
+@kernel
 def _floor(block: Block, joint: int) -> float:
     floor = block.state.detector_gains.detector_threshold[joint]
+    floor += block.state.detector.hysteresis[joint]
     return floor + offset_bound(block, joint) if is_zeroing(block.state) else floor
 
 

@@ -20,7 +20,7 @@ _REFERENCE_MASS = 18.0  # kg that move in the arms for which the plain defaults 
 
 
 def _default_threshold(arm: Arm) -> Array:
-    return max(0.3, arm.moving_mass / _REFERENCE_MASS) * (0.75 + 0.4 * joint_levers(arm))
+    return max(0.3, arm.moving_mass / _REFERENCE_MASS) * (0.7 + 0.3 * joint_levers(arm))
 
 
 def _default_joint_stiffness(arm: Arm) -> Array:
@@ -143,10 +143,11 @@ SENSOR = (
 DETECTOR = (
     P("detector.type", "dual", "The fast and slow tests together, or the textbook baseline.",
       choices=DetectorType),
-    P("detector.gain", 100.0, "The observer's bandwidth. A low rate or high noise lowers it.", "rad/s", 5, 1000),
+    P("detector.gain", 100.0, "The observer's bandwidth. A low rate or high noise lowers it.",
+      "rad/s", 5, 1000),
     P("detector.slow_gain", 25.0, "Bandwidth of the slow test's further filter.", "rad/s", 1, 200),
     P("detector.threshold",
-      FromArm("(0.75 Nm + 0.4 N × lever) × moving mass / 18 kg", _default_threshold),
+      FromArm("(0.7 Nm + 0.3 N × lever) × moving mass / 18 kg", _default_threshold),
       "The least residual that counts. Model errors and noise add to it.",
       "Nm", 0.001, 1000, PER_JOINT),
     P("detector.sensor_threshold", 4.0, "The least sensed force that counts.", "N", 0.2, 500),

@@ -21,7 +21,7 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.recording.csv_columns import Columns, find_columns
 from robot_contact_control.recording.mapping import LogMapping
 from robot_contact_control.recording.samples import Findings, Samples
-from robot_contact_control.text_files import _likely_encodings
+from robot_contact_control.text_files import likely_encodings
 
 LONGEST_LINE = 1 << 17  # characters
 _OPENING_LINES = 200  # within which the headings and the first numbers must come
@@ -39,7 +39,7 @@ def _open(path: Path) -> IO[str]:
         start = probe.read(1 << 16)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise ContactControlError("it is a spreadsheet or an archive; save the table as CSV")
-    encodings = _likely_encodings(start)
+    encodings = likely_encodings(start)
     clean = [name for name in encodings if "\ufffd" not in start.decode(name, "replace")[:-1]]
     encoding = (clean or encodings)[0].replace("utf-8", "utf-8-sig")
     return io.TextIOWrapper(opener(path, "rb"), encoding, errors="replace")
