@@ -52,6 +52,7 @@ def _decode(content: bytes) -> str | None:
 
 
 def likely_encodings(content: bytes) -> tuple[str, ...]:
+    """Return the encodings to try, in order, for a file that starts with `content`."""
     for mark, encoding in _BYTE_ORDER_MARKS:
         if content.startswith(mark):
             return (encoding,)

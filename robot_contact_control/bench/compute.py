@@ -51,7 +51,7 @@ def _record(settings: Settings, q: Array, targets: list[Array]) -> list[list[Mea
 
 
 def time_cycle(settings: Settings, q: Array, cycles: int) -> dict[str, Timing]:
-    """Time the three contenders in turns, so that a change in the machine's load hits them alike."""
+    """Time the contenders in turns, so that a change in the machine's load hits them alike."""
     start, rotation = Kinematics(settings.arm).tool_pose(q)
     targets = [start + (leg % 2) * _STROKE for leg in range(max(2, cycles // _LEG))]
     legs = _record(settings, q, targets)

@@ -4,8 +4,8 @@ from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.codes import DetectorType, Trigger
 from robot_contact_control.kernels.geometry import excess
 from robot_contact_control.kernels.intrinsics import kernel
-from robot_contact_control.kernels.linalg import smoothing
-from robot_contact_control.kernels.observer import is_zeroing
+from robot_contact_control.kernels.linalg import clip, smoothing
+from robot_contact_control.kernels.observer import is_zeroing, offset_bound
 from robot_contact_control.kernels.rest import rest_level, restart_rest
 from robot_contact_control.kernels.state import State
 from robot_contact_control.kernels.thresholds import (
@@ -13,8 +13,8 @@ from robot_contact_control.kernels.thresholds import (
     fast_threshold,
     follow_hysteresis,
     inertial_load,
-    slow_threshold,
     update_signals,
+    update_slow_threshold,
 )
 
 RELEASE_LEVEL = 0.8  # a contact lasts while a test stays above this share of its threshold
@@ -36,7 +36,7 @@ def _slow_level(block: Block) -> float:
         travel = max(travel, abs(block.measured.q[j] - state.observer.zero_q[j]))
     level = 0.0
     for j in range(n):
-        detector.threshold[j] = slow_threshold(block, j, min(travel, 1.0))
+        update_slow_threshold(block, j, min(travel, 1.0))
         level = max(level, abs(centred(block, detector.slow, j)) / detector.threshold[j])
     return level
 
@@ -90,8 +90,9 @@ def _refine_offset(block: Block) -> None:
         if slow.slip[j] * (1.0 if slow.velocity[j] > 0.0 else -1.0) < 0.9:
             continue
         error = slow.residual[j] + coulomb * slow.slip[j] - observer.offset[j]
-        error = min(max(error, -coulomb), coulomb)
-        observer.offset[j] += smoothing(_REFINE_RATE * observer.offset_doubt[j], dt) * error
+        error = clip(error, -coulomb, coulomb)
+        offset = observer.offset[j] + smoothing(_REFINE_RATE * observer.offset_doubt[j], dt) * error
+        observer.offset[j] = clip(offset, -offset_bound(block, j), offset_bound(block, j))
         observer.offset_doubt[j] *= 1.0 - smoothing(_DOUBT_RATE, dt)
 
 

@@ -7,15 +7,31 @@ their friction is known at this moment, and one that is stuck or reversing barel
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.intrinsics import kernel, scratch
-from robot_contact_control.kernels.linalg import cholesky, gram, multiply, solve
+from robot_contact_control.kernels.linalg import cholesky, gram, multiply, smoothing, solve
 from robot_contact_control.kernels.shapes import MAX_JOINTS
+from robot_contact_control.kernels.state import State
 
+_RELAXING_RATE = 1.0  # 1/s
+_GRIPPING_RATE = 50.0  # 1/s
 _SLIDING_ERROR = 0.2  # of the Coulomb friction
 _STUCK_ERROR = 1.5  # likewise
 _HIDDEN_ERROR = 0.5  # likewise, in an offset that no motion has confirmed
 _OTHER_ERROR = 0.1  # of `detector.threshold`
 _LIKELY_FORCE = 100.0  # of the mean threshold, per metre of reach
 _LIKELY_MOMENT = 0.2  # of the mean threshold
+
+
+@kernel
+def _relaxed_friction(state: State, joint: int) -> float:
+    """Return the modelled friction that a joint which stands still is no longer credited with.
+
+    Friction that creeps has really let go by then. Friction that sticks takes up the difference
+    without moving, so the force on the surface is right in both cases.
+    """
+    standing, stopped = state.laws.standing, state.detector.quick.stopped[joint] > 0.5
+    share = smoothing(_RELAXING_RATE if stopped else _GRIPPING_RATE, state.clock.dt)
+    standing[joint] += share * (stopped - standing[joint])
+    return float(standing[joint] * state.observer.friction[joint])
 
 
 @kernel
@@ -33,7 +49,7 @@ def estimate_point_force(block: Block, jacobian: Array, moment_axes: Array, out:
         friction = _SLIDING_ERROR + _HIDDEN_ERROR * observer.offset_doubt[j]
         friction += _STUCK_ERROR * state.detector.quick.stopped[j]
         weight = 1.0 / (_OTHER_ERROR * floor[j] + friction * observer.coulomb[j])
-        residual[j] = weight * observer.residual[j]
+        residual[j] = weight * (observer.residual[j] - _relaxed_friction(state, j))
         for i in range(6):
             weighted[i, j] = weight * jacobian[i, j]
         unit += floor[j] / n

@@ -123,6 +123,7 @@ class Detector(Struct):
     hysteresis: Joints  # what a hard push may have left behind in each joint's measurement
     jolt: Joints  # the recent peak of the drive's change, which makes elastic joints ring
     threshold: Joints  # of the slow test
+    steady_error: Joints  # the part of it that model errors cause even in steady motion
     textbook: Joints
     level: float  # the slow test's largest ratio of residual to threshold
     age: float
@@ -184,6 +185,7 @@ class Laws(Struct):
     wrench: Vector6  # the smoothed target wrench
     touch: Vector6  # the part of it that is fed forward
     integral: Vector6
+    standing: Joints  # 0..1: how long each joint has stood still under the force loop
     surface_twist: Vector6
     admittance_twist: Vector6
     rotation_modes: Matrix3

@@ -41,6 +41,7 @@ def anchor(block: Block, at_arm: bool) -> None:
     copy(reference.q, goal.posture, n)
     laws.pressing, laws.approaching = 0.0, False
     fill(0.0, laws.drive, n)
+    fill(0.0, laws.standing, n)
     fill(0.0, laws.touch, 6)
     fill(0.0, laws.integral, 6)
     fill(0.0, laws.surface_twist, 6)

@@ -129,21 +129,24 @@ def _floor(block: Block, joint: int) -> float:
 
 
 @kernel
-def slow_threshold(block: Block, joint: int, travel: float) -> float:
+def update_slow_threshold(block: Block, joint: int, travel: float) -> None:
     """Bound the centred slow residual. `travel` (0..1) is how far the arm is from its zeroing."""
     state = block.state
-    gains, observer, slow = state.detector_gains, state.observer, state.detector.slow
-    load = inertial_load(block, joint) + abs(slow.bias_torque[joint] - observer.zero_gravity[joint])
+    gains, observer, detector = state.detector_gains, state.observer, state.detector
+    slow, coulomb = detector.slow, observer.coulomb[joint]
+    load = abs(slow.bias_torque[joint] - observer.zero_gravity[joint])
     load += _CANCELLATION * travel * block.chain.peak_gravity[joint]
-    viscous = state.gains.tuning.robot_friction_viscous[joint] * abs(slow.velocity[joint])
-    unknown = slow.sticking[joint] + observer.offset_doubt[joint]
-    return (
-        _floor(block, joint)
-        + gains.detector_mass_error * load
-        + gains.detector_friction_error * (2.0 * observer.coulomb[joint] + viscous)
-        + observer.coulomb[joint] * unknown
-        + _SLOW_RINGING * gains.detector_elastic_error * state.detector.jolt[joint]
-        + _SLOW_NOISE * state.detector.noise[joint]
+    friction = 2.0 * coulomb  # it may have been the other way when the offset was found
+    friction += state.gains.tuning.robot_friction_viscous[joint] * abs(slow.velocity[joint])
+    steady = gains.detector_mass_error * load + gains.detector_friction_error * friction
+    inertial = gains.detector_mass_error * inertial_load(block, joint)
+    noise = _SLOW_NOISE * detector.noise[joint]
+    detector.steady_error[joint] = steady
+    detector.threshold[joint] = (
+        math.sqrt(_floor(block, joint) ** 2 + inertial**2 + noise**2)
+        + steady
+        + coulomb * (slow.sticking[joint] + observer.offset_doubt[joint])
+        + _SLOW_RINGING * gains.detector_elastic_error * detector.jolt[joint]
     )
 
 

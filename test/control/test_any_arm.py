@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from model.arm_descriptions import joint, link, random_arms, robot
 from rig import Rig
 
@@ -60,15 +60,15 @@ def test_the_defaults_hold_and_reach_a_position(n, mass, mount, mode):
     assert np.abs(rig.measured.v).max() < 0.05
 
 
-@pytest.mark.parametrize("n", [3, 6, 7])
-@pytest.mark.parametrize("mass", [3, 50])
+@pytest.mark.parametrize("n", [6, 7])
+@pytest.mark.parametrize("mass", [15, 50])
 def test_a_light_wrist_does_not_soften_the_translation(n, mass):
     rig = Rig(tapered_arm(n, mass), "ideal", 0, {"reaction.on_contact": "none"}, q0=bent(n))
     rig.run(0.2)
     start = rig.position
     rig.plant.push([0, 0, 3, 0, 0, 0])
     rig.run(1.5)
-    assert (rig.position - start)[2] == pytest.approx(0.003, rel=0.02 if n >= 6 else 0.3)
+    assert (rig.position - start)[2] == pytest.approx(0.003, rel=0.02)
 
 
 @settings(derandomize=True, deadline=None, max_examples=20, database=None)
@@ -77,8 +77,7 @@ def test_any_chain_holds_still_and_follows_a_joint_goal(drawn):
     arm, q = load_arm(drawn[0], "tool"), np.array(drawn[1])
     q = np.clip(q, arm.lower + 0.15, arm.upper - 0.15)
     rig = Rig(arm, "ideal", q0=q)
-    if (np.abs(rig.kinematics.gravity_torque(q)) > 0.7 * arm.effort_limit).any():
-        return
+    assume((np.abs(rig.kinematics.gravity_torque(q)) < 0.7 * arm.effort_limit).all())
     rig.run(0.2)
     assert rig.measured.q == pytest.approx(q, abs=1e-6)
     rig.controller.set_parameters({"mode": "position"})

@@ -104,3 +104,13 @@ def test_the_task_frame_may_ride_on_the_tool():
     touch_down(rig, [10, 0, 0, 0, 0, 0])
     rig.run(0.5)
     assert rig.force[0] == pytest.approx(-10, abs=0.2)
+
+
+@both_arms
+@pytest.mark.parametrize("true_friction", [1.0, 0.0])
+def test_a_sensorless_press_is_right_whether_friction_sticks_or_lets_go(arm, true_friction):
+    rig = Rig(arm, seed=100, parameters=HYBRID, bodies=[table(0.012)])
+    touch_down(rig)
+    rig.plant.model.dof_frictionloss[:] *= true_friction
+    rig.run(4.0)
+    assert rig.run(0.5, lambda rig: rig.force[2]).mean() == pytest.approx(10, abs=3)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from force_control import touch_down
-from rig import ARMS, HOME, Rig, table
+from rig import ARMS, HOME, Rig, bundled_arm, table
 
 from robot_contact_control.model.bundled import BUNDLED_ARMS
 
@@ -136,8 +136,7 @@ def test_a_shoved_arm_is_braked_and_then_faults():
 
 def test_a_pushed_joint_is_walled_off_from_its_end_stop():
     q0 = np.array(BUNDLED_ARMS["arm7"].home)
-    rig = Rig("arm7", "ideal", parameters={"mode": "float"})
-    q0[6] = rig.arm.upper[6] - 0.3
+    q0[6] = bundled_arm("arm7").upper[6] - 0.3
     rig = Rig("arm7", "ideal", parameters={"mode": "float"}, q0=q0)
     rig.plant.push([0, 0, 0, 0, 0, -1.5])
     furthest = rig.run(1.5, lambda rig: rig.measured.q[6]).max()

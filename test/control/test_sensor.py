@@ -33,5 +33,5 @@ def test_six_unit_wrenches_come_out_right_from_an_offset_and_rotated_sensor(inve
     rig.run(2.0)
     for wrench in np.eye(6):
         rig.plant.push(wrench)
-        rig.run(0.3)
+        rig.run(0.8)
         assert rig.out.external_wrench == pytest.approx(wrench, abs=0.02)

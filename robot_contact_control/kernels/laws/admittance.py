@@ -45,11 +45,28 @@ _RETURN_RATE = 20.0  # 1/s, on axes that are not selected
 
 
 @kernel
-def gate(wrench: Array, deadband: float) -> None:
-    """Scale a force and a moment from nothing at the deadband to all of it at twice that."""
+def _model_error(block: Block, axis: int) -> float:
+    """Return the part of the estimated wrench on one axis that the model's errors could cause."""
+    state, variance = block.state, 0.0
+    for j in range(block.chain.joints):
+        variance += (state.terms.inverse[axis, j] * state.detector.steady_error[j]) ** 2
+    return math.sqrt(variance)
+
+
+@kernel
+def gate(block: Block, wrench: Array, deadband: float) -> None:
+    """Scale a force and a moment from nothing at the deadband to all of it at twice that.
+
+    Without a sensor the deadband grows with the model's error, or that would drive the arm.
+    """
     for first in range(0, 6, 3):
         size = math.sqrt(wrench[first] ** 2 + wrench[first + 1] ** 2 + wrench[first + 2] ** 2)
         band = deadband * (DEADBAND_LEVER if first else 1.0)
+        if size > 0.0 and not block.state.sensor.present:
+            error = 0.0
+            for axis in range(first, first + 3):
+                error += (_model_error(block, axis) * wrench[axis] / size) ** 2
+            band = max(band, math.sqrt(error))
         share = clip(size / band - 1.0, 0.0, 1.0) if band > 0.0 else 1.0
         for axis in range(first, first + 3):
             wrench[axis] *= share
@@ -96,8 +113,8 @@ def _give_way(block: Block, static: Array) -> None:
     pose_error(compliant.position, compliant.rotation, plain.position, plain.rotation, offset)
     for axis in range(6):
         external[axis] = state.external_wrench[axis] if selected[axis] else 0.0
-    sensed = state.sensor.present
-    gate(external, tuning.admittance_deadband if sensed else tuning.admittance_sensorless_deadband)
+    deadband = tuning.admittance_sensorless_deadband
+    gate(block, external, tuning.admittance_deadband if state.sensor.present else deadband)
     for axis in range(6):
         if selected[axis]:
             stiffness = tuning.admittance_stiffness[axis]

@@ -49,7 +49,7 @@ def hold_by_position(block: Block) -> None:
     copy(state.reference.q, state.goal.joints, n)  # a goal that keeps up only brakes
     advance_reference(block)
     copy(state.external_wrench, external, 3)
-    gate(external, state.gains.tuning.admittance_sensorless_deadband)
+    gate(block, external, state.gains.tuning.admittance_sensorless_deadband)
     for axis in range(3):
         integrate_axis(state, axis, external[axis], 0.0)
     move_compliant(block)

@@ -1,0 +1,45 @@
+# `make demo` and `make test` need only Python 3.10 or later, make and a C compiler.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# The rclpy wheels must never be installed over a sourced ROS, so then the system's packages serve.
+EXTRAS := $(if $(ROS_DISTRO),dev,dev,ros)
+
+.PHONY: demo install test lint test-plugin test-franka test-recordings clean
+
+demo: install
+	$(BIN)/contact-control demo $(ARGS)
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: setup.py
+	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
+	touch $@
+
+test: install
+	test/isolated $(BIN)/python -m pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs a C++ compiler.
+test-plugin: install
+	$(BIN)/python -m pytest test/plugin
+
+test-franka: install
+	$(BIN)/python -m pip install --quiet --editable '.[franka]' franky-sim==1.0.4
+	$(BIN)/python -m pytest test/franka
+
+# Needs CONTACT_CONTROL_RECORDINGS: see docs/contributing.md.
+test-recordings: install
+	$(BIN)/python -m pip install --quiet --no-deps example-robot-data
+	$(BIN)/python -m pytest test/recordings
+
+clean:
+	rm -rf $(VENV) .venv-gazebo build *.egg-info
+
+include gazebo.mk
