@@ -1,10 +1,10 @@
 """Checks a joint trajectory, and turns it into the spline that the cycle follows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
@@ -65,7 +65,7 @@ def _check_waypoints(settings: Settings, q: Array, times: Array, positions: Arra
         )
 
 
-def _slowdown(settings: Settings, spline: CubicHermiteSpline) -> float:
+def _slowdown(settings: Settings, spline: Any) -> float:
     """Return the factor on time that brings speeds and accelerations within the limits."""
     knots = spline.x
     times = np.interp(np.linspace(0, len(knots) - 1, _CHECK_POINTS), np.arange(len(knots)), knots)
@@ -97,6 +97,8 @@ def prepare(
 
     A trajectory that is too quick for the limits is slowed as a whole, so that it keeps its path.
     """
+    from scipy.interpolate import CubicHermiteSpline, PchipInterpolator  # slow, and seldom needed
+
     stamps = _table("times", times, (-1,))
     if not 1 <= len(stamps) <= MAX_POINTS:
         raise ContactControlError(f"a trajectory needs 1 to {MAX_POINTS} points, got {len(stamps)}")
