@@ -2,8 +2,8 @@
 
     python benchmarks/replay_speed.py [--cycles N]
 
-The log is the bundled 7-joint arm swaying at 1 kHz, with noise, and a push every 5 s. Each replay is
-a process of its own. Its time is CPU time, less that of replaying one second of the log.
+The log is the bundled 7-joint arm swaying at 1 kHz, with noise, and a push every 5 s. Each replay
+is a process of its own. Its time is CPU time, less that of replaying one second of the log.
 """
 
 import argparse
@@ -30,7 +30,7 @@ from robot_contact_control.scenarios.arms import load_configuration
 CONFIG = share_directory() / "config" / "arm7.yaml"
 PERIOD = 5000  # cycles
 SHORTEST = 1000  # cycles
-# A child's peak memory starts at its parent's, so a bare interpreter starts and measures the replay.
+# A child's peak memory starts at its parent's, so a bare interpreter starts and measures it.
 MEASURE = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
