@@ -43,11 +43,6 @@ def review_file(path: str | Path) -> list[Finding]:
             problem = f"{name} mixes types, such as 1 and 0.5, so ROS will refuse the whole file."
             remedy = "Write every number of the list with a point, as in 1.0."
             findings.append(Finding("warning", "mixed_list", problem, remedy))
-        relative = isinstance(value, str) and value[:1] not in "/<" and "://" not in value
-        if name.endswith("robot.description") and relative:
-            problem = "robot.description is relative, and `ros2 launch` will not find it."
-            remedy = "Give an absolute path or a package:// URL."
-            findings.append(Finding("warning", "relative_description", problem, remedy))
     return findings
 
 

@@ -140,6 +140,8 @@ def _step(number: int, entry: Any) -> Step:
         ((name, given),) = entry.items()
         values, fields = _mapping(name, given), STEPS[name].FIELDS
         _check_keys(f"entry of {name}", values, [field.name for field in fields])
+        if name == "move" and "to" not in values:
+            raise ContactControlError("move needs 'to'")
         return STEPS[name](**{f.name: f.check(values.get(f.name, f.default), None) for f in fields})
 
 

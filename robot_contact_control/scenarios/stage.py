@@ -94,12 +94,17 @@ class Stage:
             self.operator.set_force(force)
 
     def travel(self, trajectory: Trajectory, span: Span | None = None) -> Script:
-        """Follow a trajectory to its goal, through any recovery. `span` ends with any reflex."""
-        before = self.report
+        """Follow a trajectory to its goal, through any recovery.
+
+        `span` is put off by the time that the trajectory takes to start, and ends with any reflex.
+        """
+        before, sent = self.report, self.arm.time
         self.operator.send(trajectory)
         yield from self.until(
             lambda: self.report != before, ANSWER_TIME, "the supervisor refused the trajectory"
         )
+        if span is not None:
+            span.start += self.report.time - sent
         while self.report.arrivals == before.arrivals:
             if self.arm.latched or self.report.state is not State.MOVING:
                 span = None

@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 
 from robot_contact_control.arrays import Array
-from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.parameters.parameter import Parameter as P
 from robot_contact_control.scenarios.placement import Placement
@@ -85,10 +84,13 @@ class Move(Step):
 
 
 @dataclass(frozen=True)
-class _Pressing(Step):
+class Pressing(Step):
+    """A step that applies a force along -z."""
+
     force: float
 
     def rehearse(self, placement: Placement, q: Array) -> Array:
+        """Trace the first part of the way down."""
         position, rotation = placement.kinematics.tool_pose(q)
         below = Pose(position + placement.vector([0, 0, -_PROBING_DEPTH]), rotation)
         polyline(placement.kinematics, q, [], below, 1.0)
@@ -96,11 +98,6 @@ class _Pressing(Step):
 
     def _touch(self, stage: Stage) -> Script:
         stage.operator.note(f"seeking the surface, to press with {self.force:g} N")
-        if stage.pressing_mode not in (Mode.HYBRID, Mode.ADMITTANCE, Mode.IMPEDANCE):
-            raise ContactControlError(
-                f"mode {stage.pressing_mode.name.lower()} cannot apply a target force; "
-                "use hybrid, admittance or impedance"
-            )
         yield from stage.prepare(stage.pressing_mode, self._vector(stage))
         failure = f"no surface was felt within {SEARCH_TIME:g} s"
         yield from stage.until(lambda: self._is_pressing(stage), SEARCH_TIME, failure)
@@ -119,7 +116,7 @@ class _Pressing(Step):
 
 
 @dataclass(frozen=True)
-class Press(_Pressing):
+class Press(Pressing):
     """Find the surface below the tool, and press on it."""
 
     FIELDS = (_FORCE, _duration(2.5))
@@ -134,7 +131,7 @@ class Press(_Pressing):
 
 
 @dataclass(frozen=True)
-class Wipe(_Pressing):
+class Wipe(Pressing):
     """Find the surface below the tool, and slide in a circle whose centre lies along -x."""
 
     FIELDS = (

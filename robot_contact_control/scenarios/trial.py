@@ -18,6 +18,7 @@ from robot_contact_control.scenarios.judge import score
 from robot_contact_control.scenarios.placement import Placement
 from robot_contact_control.scenarios.scenario import Scenario, located
 from robot_contact_control.scenarios.stage import Operator, Stage
+from robot_contact_control.scenarios.steps import Pressing
 from robot_contact_control.scenarios.witness import Testimony
 from robot_contact_control.tasks.recovery import Report
 
@@ -81,6 +82,7 @@ class Trial:
         pressing = "hybrid" if settings["robot.command_interface"] == "effort" else "admittance"
         if "mode" in scenario.parameters:
             pressing = settings["mode"]
+        _check_pressing(scenario, pressing, settings["limits.force"])
         force_axes = [*(placement.axes[:, 2] != 0), False, False, False]
         fitted = {"hybrid.frame": "", "hybrid.force_axes": force_axes}
         configuration = configuration.updated({**fitted, **scenario.parameters})
@@ -127,3 +129,15 @@ class Trial:
                 f"with its tool at {start}, this arm starts inside {' and '.join(touching)} of "
                 f"scenario {self.scenario.name}; move or shrink it in a copy of the file"
             )
+
+
+def _check_pressing(scenario: Scenario, mode: str, limit: float) -> None:
+    forces = [step.force for step in scenario.steps if isinstance(step, Pressing)]
+    if forces and mode not in ("hybrid", "admittance", "impedance"):
+        raise ContactControlError(
+            f"mode {mode} cannot apply a target force; use hybrid, admittance or impedance"
+        )
+    if forces and max(forces) > limit:
+        raise ContactControlError(
+            f"pressing with {max(forces):g} N exceeds limits.force, {limit:g}"
+        )

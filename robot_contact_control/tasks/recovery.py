@@ -240,7 +240,8 @@ class Recovery:
         if not self._back_off.is_done(self._arm.q):
             self._push()
         elif job.reflexes > self.settings["recovery.max_retries"]:
-            self._hold(f"still blocked after {job.retries} retries")
+            noun = "retry" if job.retries == 1 else "retries"
+            self._hold(f"still blocked after {job.retries} {noun}")
         else:
             job.retries += 1
             moved = self._back_off.displacements(self._arm.q)[0]

@@ -1,0 +1,136 @@
+"""The demo, and recovery's failures, through the real nodes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from std_srvs.srv import Trigger
+from tasks.recovery_runs import HIGH_WALL, trial
+
+from robot_contact_control.kernels.codes import Fault
+from robot_contact_control.nodes.client import Client
+from robot_contact_control.nodes.launcher import Session
+from robot_contact_control.nodes.live_run import PATIENCE, LiveOperator, simulation_for
+from robot_contact_control.nodes.messages import pose_message
+from robot_contact_control.realtime.shared import SharedBlock
+from robot_contact_control.scenarios.journal import Journal
+from robot_contact_control.tasks.recovery import State
+
+pytestmark = pytest.mark.live
+COMMAND = sys.executable, "-m", "robot_contact_control.cli", "demo", "--json"
+MARK = "CONTACT_CONTROL_TEST_RUN"
+
+
+@contextmanager
+def demo(folder, *words):
+    """Run the command, and then check that no process or shared memory of it is left."""
+    process = subprocess.Popen(
+        [*COMMAND, "--out", folder, *words],
+        env={**os.environ, MARK: str(folder)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    with process:
+        try:
+            assert any("the nodes are up" in line for line in process.stderr)
+            assert len(processes(folder)) >= 6
+            memory = {
+                line.split()[-1]
+                for pid in processes(folder)
+                for line in (pid / "maps").read_text().splitlines()
+                if "/dev/shm/" in line and "deleted" not in line
+            }
+            yield process
+        finally:
+            process.terminate()
+    assert processes(folder) == []
+    assert any("robot_contact_control" in file for file in memory)
+    assert [file for file in memory if Path(file).exists()] == []
+
+
+def processes(folder):
+    """Find the command's processes by the mark that they inherit."""
+    found = []
+    for pid in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if f"{MARK}={folder}\0".encode() in (pid / "environ").read_bytes():
+                found.append(pid)
+    return found
+
+
+def test_the_demo_wipes_collides_and_recovers(tmp_path):
+    with demo(tmp_path, "--seed", "31") as process:
+        output, errors = process.communicate(timeout=300)
+    answer = json.loads(output)
+    assert process.returncode == 0, errors
+    assert answer["metrics"]["retries"] >= 1 and abs(answer["metrics"]["force_mean"] - 10) < 2
+    assert all(Path(answer["files"][kind]).exists() for kind in ("recording", "report", "plot"))
+
+
+def test_ctrl_c_leaves_nothing_behind(tmp_path):
+    with demo(tmp_path, "--arm", "arm7") as process:
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=60)
+    assert process.returncode == 130
+
+
+@contextmanager
+def live(prepared):
+    configuration = prepared.configuration.updated(PATIENCE)
+    with (
+        patch.dict(os.environ),
+        Session(configuration, simulation_for(prepared), isolated=True) as session,
+    ):
+        session.wait_until_ready()
+        with (
+            closing(SharedBlock.attach(session.path)) as shared,
+            Client(session.namespace, session.domain) as client,
+        ):
+            journal = Journal()
+            yield session, client, LiveOperator(prepared, session, client, shared, journal), journal
+
+
+def wait(operator, condition):
+    end = operator.stage.arm.time + 60
+    while not condition():
+        assert operator.stage.arm.time < end, operator.stage.report
+        operator.tick()
+
+
+def test_a_pose_target_behind_a_wall_is_given_up_and_the_cause_published():
+    prepared = trial(arm="arm7", bodies=[HIGH_WALL], recovery__max_retries=1, limits__speed=0.1)
+    with live(prepared) as (_, client, operator, journal):
+        stage = operator.stage
+        target = pose_message([0, -0.18, 0], [0, 0, 0, 1], frame="tool0")
+        publisher = client.node.create_publisher(type(target), "target_pose", 10)
+        assert client.wait(lambda: publisher.get_subscription_count() >= 4)
+        publisher.publish(target)
+        wait(operator, lambda: stage.report.state is State.HOLDING and stage.arm.latched)
+        assert stage.report.reason == "still blocked after 1 retry"
+        assert [report.state for report in journal.reports].count(State.PLANNING) == 1
+        client.call("contact_controller/reset", Trigger)
+        wait(operator, lambda: stage.report.state is State.IDLE)
+        position, end = stage.arm.tool_position, stage.arm.time + 1
+        wait(operator, lambda: stage.arm.time > end)
+        assert np.linalg.norm(stage.arm.tool_position - position) < 0.005
+
+
+def test_losing_the_planner_while_pressing_ends_in_the_safe_hold():
+    prepared = trial("press")
+    with live(prepared) as (session, _, operator, _):
+        stage = operator.stage
+        assert prepared.perform(stage, operator.tick) is None
+        assert stage.arm.external_force[2] > 8
+        os.kill(session.pids.pop("planner"), signal.SIGKILL)
+        wait(operator, lambda: stage.report.state is State.HOLDING and stage.arm.latched)
+        assert stage.arm.fault == Fault.NODE_LOST and "node_lost" in stage.report.reason
+        wait(operator, lambda: stage.arm.external_force[2] < 5)
+        assert not stage.arm.target_force.any()
