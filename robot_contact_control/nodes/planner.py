@@ -3,7 +3,9 @@
 import sys
 import time
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
@@ -35,6 +37,7 @@ class Planner(ArmNode):
         self._link: BlockLink | None = None
         self._request: PoseStamped | None = None
         self._q: Array | None = None
+        self._joint_states: Subscription | None = None
         self._requested_at = self._measured_at = 0.0
 
     def on_arm(self) -> None:
@@ -43,14 +46,11 @@ class Planner(ArmNode):
         self._planner, self._frames = DetourPlanner(arm), Frames(self, arm)
         self._answers = self.create_publisher(JointTrajectory, "joint_trajectory", 10)
         self.listen(PoseStamped, "plan_request", self._take_request)
-        take_state = self.refusing("joint_states", self._take_state)
-        subscribe_to_stream(self, JointState, "joint_states", take_state, _QUEUE)
         self._link = BlockLink(self.get_namespace(), Watcher.PLANNER, arm)
 
     def on_tick(self) -> None:
         """Show life, and answer any request."""
-        if self._link is not None:
-            self._link.update()
+        self._follow_arm()
         if self._q is None:
             self.diagnostics.update(OK, "waiting for joint_states", dict)
             return
@@ -64,6 +64,22 @@ class Planner(ArmNode):
         """Let go of the block, which puts a running arm in the safe hold."""
         if self._link is not None:
             self._link.close()
+
+    def _follow_arm(self) -> None:
+        """Read the joints from the block, which is cheaper, or from the topic if there is none."""
+        record = None
+        if self._link is not None:
+            self._link.update()
+            record = self._link.ring.newest() if self._link.ring else None
+        if record is None and self._joint_states is None:
+            take = self.refusing("joint_states", self._take_state)
+            self._joint_states = subscribe_to_stream(self, JointState, "joint_states", take, _QUEUE)
+        elif record is not None:
+            if self._joint_states is not None:
+                self.destroy_subscription(self._joint_states)
+                self._joint_states = None
+            if np.isfinite(q := np.array(record.q[: len(self.settings.arm.joint_names)])).all():
+                self._q, self._measured_at = q, time.monotonic()
 
     def _take_request(self, message: PoseStamped) -> None:
         self._request, self._requested_at = message, time.monotonic()

@@ -85,7 +85,9 @@ class Trial:
         _check_pressing(scenario, pressing, settings["limits.force"])
         force_axes = [*(placement.axes[:, 2] != 0), False, False, False]
         fitted = {"hybrid.frame": "", "hybrid.force_axes": force_axes}
-        configuration = configuration.updated({**fitted, **scenario.parameters})
+        configuration = configuration.updated(
+            {name: value for name, value in fitted.items() if name not in scenario.parameters}
+        )
         scene = Scene([placement.body(body) for body in scenario.scene.bodies])
         mode = Mode[pressing.upper()]
         return cls(scenario, configuration, placement, scene, mode, simulator, plant, seed)

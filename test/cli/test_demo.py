@@ -13,12 +13,14 @@ import numpy as np
 import pytest
 from std_srvs.srv import Trigger
 from tasks.recovery_runs import HIGH_WALL, trial
+from trajectory_msgs.msg import JointTrajectory
 
 from robot_contact_control.kernels.codes import Fault
 from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.launcher import Session
 from robot_contact_control.nodes.live_run import PATIENCE, LiveOperator, simulation_for
-from robot_contact_control.nodes.messages import pose_message
+from robot_contact_control.nodes.messages import joint_message, pose_message
+from robot_contact_control.nodes.task_messages import read_trajectory
 from robot_contact_control.realtime.shared import SharedBlock
 from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.tasks.recovery import State
@@ -134,3 +136,29 @@ def test_losing_the_planner_while_pressing_ends_in_the_safe_hold():
         assert stage.arm.fault == Fault.NODE_LOST and "node_lost" in stage.report.reason
         wait(operator, lambda: stage.arm.external_force[2] < 5)
         assert not stage.arm.target_force.any()
+
+
+def test_the_planner_answers_alone_from_joint_states():
+    prepared = trial()
+    names, placement = prepared.configuration.arm.joint_names, prepared.placement
+    state = joint_message(names[::-1], position=placement.q[::-1])
+    simulation = simulation_for(prepared)
+    with (
+        patch.dict(os.environ),
+        Session(prepared.configuration, simulation, isolated=True, nodes=["planner"]) as session,
+        Client(session.namespace, session.domain) as client,
+    ):
+        plans = []
+        client.node.create_subscription(JointTrajectory, "joint_trajectory", plans.append, 10)
+        request = pose_message([0, -0.1, 0], [0, 0, 0, 1], frame="tool0", time=7.0)
+        assert client.wait(lambda: client.node.count_subscribers("joint_states"), 120)
+        for _ in range(30):
+            client.publish("plan_request", request)
+            client.sleep(0.1)
+            client.publish("joint_states", state)
+            if client.wait(lambda: plans, 2):
+                break
+    plan = read_trajectory(plans[0], names)
+    assert plan.stamp == 7.0 and np.allclose(plan.positions[0], placement.q)
+    end = placement.kinematics.tool_pose(plan.positions[-1])[0]
+    assert np.allclose(end, placement.point([0, 0.1, 0]), atol=1e-4)

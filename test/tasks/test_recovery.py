@@ -149,11 +149,16 @@ def test_a_fault_is_never_reset():
     assert run.stage.arm.fault == Fault.FORCE_LIMIT
 
 
-def test_a_stop_that_races_the_resume_stays():
-    run = lockstep()
-    resume = run.resume
-    run.resume = lambda: (run.cycle.commander.stop(), resume())
-    run.run()
+@pytest.mark.parametrize("cycles", [1])
+def test_a_stop_that_races_the_resume_stays(cycles):
+    run = under_way()
+    run_until(run, State.RESETTING)
+    run.cycle.commander.stop()
+    for _ in range(cycles):
+        now = run.plant.read()
+        run.cycle.host.step(now.time, now.q, now.v, now.torque, now.wrench)
+    run.resume()
+    run.tick()
     assert_holds(run, "stop_requested")
 
 
