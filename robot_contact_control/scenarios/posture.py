@@ -1,7 +1,6 @@
 """Finds a posture in which any arm can do useful work."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.model.arm import Arm
@@ -20,6 +19,8 @@ def working_posture(arm: Arm) -> Array:
 
     As far as the arm allows, the tool points along the base's -z and is its lowest moving part.
     """
+    from scipy.optimize import minimize  # slow to import, and the bundled arms do without
+
     centre = np.clip(0.0, arm.lower, arm.upper)
     lower, upper = np.maximum(arm.lower, centre - np.pi), np.minimum(arm.upper, centre + np.pi)
     lower, upper = (np.where(arm.prismatic, *x) for x in ((arm.lower, lower), (arm.upper, upper)))

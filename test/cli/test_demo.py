@@ -55,7 +55,8 @@ def demo(folder, *words):
             process.terminate()
     assert processes(folder) == []
     assert any("robot_contact_control" in file for file in memory)
-    assert [file for file in memory if Path(file).exists()] == []
+    # All ROS processes share the two pages of ROS's tracing library, and none removes them.
+    assert [file for file in memory if Path(file).exists() and "lttng-ust" not in file] == []
 
 
 def processes(folder):
