@@ -2,15 +2,12 @@
 
 import logging
 import sys
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import rclpy
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -21,6 +18,7 @@ from robot_contact_control.errors import ContactControlError, RunError, unknown_
 from robot_contact_control.nodes.diagnostics import WARN, Diagnostics
 from robot_contact_control.nodes.parameters import START_ONLY, describe, given_values, plain
 from robot_contact_control.nodes.schema import EVERY_PARAMETER
+from robot_contact_control.nodes.spinning import spin
 from robot_contact_control.nodes.subscriptions import subscribe_to_commands
 from robot_contact_control.parameters.arm_setup import arm_from
 from robot_contact_control.parameters.parameter import Parameter
@@ -28,7 +26,6 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.realtime.owner import Lifetime
 
 _WAITING_RATE = 10.0  # Hz
-_OWNER_TIME = 0.1  # s
 
 
 class ArmNode(Node):
@@ -46,10 +43,7 @@ class ArmNode(Node):
         self._declared = False
         self.given = given_values(self, own)
         self.diagnostics = Diagnostics(self)
-        # The steady clock runs on while simulated time is paused, and so must the heartbeats.
-        self._ticker = self.create_timer(
-            1 / _WAITING_RATE, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+        self.tick_period = 1 / _WAITING_RATE
 
     def adapted(self, settings: Settings) -> Settings:
         """Return the settings to start with, from those that were given."""
@@ -149,12 +143,11 @@ class ArmNode(Node):
         ]
         self.declare_parameters("", declarations, ignore_override=True)
         self._declared = True
-        self._ticker.timer_period_ns = round(1e9 / self.settings["publish_rate"])
+        self.tick_period = 1 / self.settings["publish_rate"]
         self.on_arm()
 
-    def _tick(self) -> None:
-        if self.lifetime.signalled:
-            return
+    def tick(self) -> None:
+        """Do the periodic work. `spin` calls this every `tick_period`."""
         if self._declared:
             self.on_tick()
         else:
@@ -171,12 +164,7 @@ def run_node(make: Callable[[], ArmNode]) -> int:
         node = make()
         node.lifetime = lifetime
         node.start()
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
-        while not lifetime.is_over():
-            until = time.monotonic() + _OWNER_TIME
-            while time.monotonic() < until and not lifetime.signalled:
-                executor.spin_once()
+        spin(node, node.tick, lambda: node.tick_period, lifetime)
     except ContactControlError as error:
         print(f"{node.get_name() if node else 'error'}: {error}", file=sys.stderr)
         return 1 if isinstance(error, RunError) else 2

@@ -140,7 +140,8 @@ class ContactController(LifecycleNodeMixin, ArmNode):
             raise failure("the control loop could not start")
         if self._starting and self._can_activate():
             self.trigger_activate()
-        self.diagnostics.update(*health.controller_summary(link), self._values)
+        if self.diagnostics.is_due():
+            self.diagnostics.update(*health.controller_summary(link), self._values)
 
     def _configure(self) -> None:
         if not self.has_parameter("mode"):

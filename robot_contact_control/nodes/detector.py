@@ -36,7 +36,7 @@ class ContactDetector(ArmNode):
         self._alone: LoneObserver | None = None
         self._inputs: list[Any] = []
         self._ring: RingReader | None = None
-        self._record: Record | None = None
+        self._newest: Any = None  # an array of one record
 
     def on_arm(self) -> None:
         """Create the topics."""
@@ -60,8 +60,8 @@ class ContactDetector(ArmNode):
         ring = self._source()
         if len(records := ring.read()):
             self._announce(self._tracker.feed(records))
-            self._record = Record.over(records[-1:])
-            self._publish(self._record)
+            self._newest = records[-1:]
+            self._publish()
         level, text = self._alone.summary() if self._alone else (OK, "reading the control loop")
         self.diagnostics.update(level, text, lambda: self._values(ring))
 
@@ -81,7 +81,7 @@ class ContactDetector(ArmNode):
             ring = (self._alone or self._observe_alone()).ring
         if ring is not self._ring:
             self._announce(self._tracker.finish())
-            self._ring, self._record = ring, None
+            self._ring, self._newest = ring, None
         return ring
 
     def _observe_alone(self) -> LoneObserver:
@@ -104,17 +104,18 @@ class ContactDetector(ArmNode):
             if event.kind == "start" and event.point is not None:
                 self._point.publish(messages.point_message(event.point, frame, event.time))
 
-    def _publish(self, record: Record) -> None:
-        arm, time = self.settings.arm, float(record.time)
+    def _publish(self) -> None:
+        arm, record = self.settings.arm, self._newest[0]
+        time = float(record["time"])
         if self._wrench.get_subscription_count():
-            wrench = messages.wrench_message(record.external_wrench, arm.base_frame, time)
+            wrench = messages.wrench_message(record["external_wrench"], arm.base_frame, time)
             self._wrench.publish(wrench)
         if self._torques.get_subscription_count():
-            torques = messages.joint_message(arm.joint_names, time, effort=record.residual)
+            torques = messages.joint_message(arm.joint_names, time, effort=record["residual"])
             self._torques.publish(torques)
 
     def _values(self, ring: RingReader) -> dict[str, Any]:
-        state = record_values(self._record)
+        state = record_values(None if self._newest is None else Record.over(self._newest))
         return {
             "source": "joint_states" if self._alone else "control loop",
             **{key: state[key] for key in state.keys() & {"in_contact", "wrench_reliable"}},

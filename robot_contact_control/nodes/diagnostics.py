@@ -12,6 +12,7 @@ from robot_contact_control.nodes.messages import status_message
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _PERIOD = 0.5  # s
+_LOOK_TIME = 0.1  # s
 _REFUSAL_TIME = 3.0  # s for which a refusal is a warning, and its topic logs no other
 
 
@@ -22,7 +23,7 @@ class Diagnostics:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._summary: tuple[bytes, str] = (OK, "")
-        self._due = 0.0
+        self._due = self._next_look = 0.0
         self._refusals, self._refusal, self._refused_at = 0, "", -math.inf
         self._logged_at: dict[str, float] = {}
 
@@ -34,6 +35,13 @@ class Diagnostics:
         if now - self._logged_at.get(topic, -math.inf) > _REFUSAL_TIME:
             self._logged_at[topic], self._due = now, 0.0
             self._node.get_logger().warning(self._refusal)
+
+    def is_due(self) -> bool:
+        """Return true ten times a second, for a caller whose summary is costly."""
+        if (now := time.monotonic()) < self._next_look:
+            return False
+        self._next_look = now + _LOOK_TIME
+        return True
 
     def update(self, level: bytes, text: str, values: Callable[[], Mapping[str, Any]]) -> None:
         """Report the node's state. `values` is called only when a message is due."""
