@@ -41,8 +41,9 @@ def test_a_stiffness_parameter_sets_the_deflection_of_each_of_two_arms(tmp_path)
         wrenches = six.collect(WrenchStamped, "external_wrench")
 
         def deflections():
-            six.run(1.5)
-            seven.run(0.2)
+            ends = [rig.record.time + 1.5 for rig in (six, seven)]
+            for rig, heard, end in zip((six, seven), poses, ends, strict=True):
+                rig.until(lambda h=heard, t=end: h and messages.to_seconds(h[-1].header.stamp) > t)
             return [0.3 - heard[-1].pose.position.z for heard in poses]
 
         assert deflections() == pytest.approx([0.01, 0.01], rel=0.02)
