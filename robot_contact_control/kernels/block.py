@@ -6,6 +6,7 @@ Each region has one writer. Raise `LAYOUT_VERSION` with every released change to
 import hashlib
 from typing import Annotated, Any
 
+from robot_contact_control.kernels.estimators.layout import PerMode
 from robot_contact_control.kernels.inputs import (
     Chain,
     Command,
@@ -49,6 +50,13 @@ class Record(Struct):
     tool_orientation: Quaternion
     reference_position: Vector3
     reference_orientation: Quaternion
+    surface_position: Vector3
+    surface_normal: Vector3
+    surface_stiffness: float  # 0 while unknown
+    surface_gap: float
+    surface_gap_speed: float
+    contact_probability: PerMode
+    contact_mode: int
     mode: int
     phase: int
     fault: int
@@ -64,6 +72,8 @@ class Record(Struct):
     zeroing: bool
     moving: bool  # the reference has not come to rest
     softened: bool
+    surface_known: bool
+    stiffness_is_bound: bool
 
 
 class Header(Struct):

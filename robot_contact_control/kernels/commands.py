@@ -32,6 +32,7 @@ def restart_estimates(state: State) -> None:
     clear(state.sensor)
     clear(state.observer)
     clear(state.detector)
+    clear(state.estimates)
     state.detector.contacts = contacts
 
 

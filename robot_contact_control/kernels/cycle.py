@@ -12,6 +12,7 @@ from robot_contact_control.kernels.commands import (
     watch_nodes,
 )
 from robot_contact_control.kernels.detector import update_detector
+from robot_contact_control.kernels.estimators.update import update_estimates
 from robot_contact_control.kernels.geometry import linear, norm
 from robot_contact_control.kernels.handover import assign
 from robot_contact_control.kernels.inputs import TermSources
@@ -91,6 +92,7 @@ def _estimate(block: Block) -> None:
     changing = state.ramp_left > 0.0 or machine.blend_left > 0.0
     still = machine.enabled and not (moving or pressing or yielding or changing)
     update_detector(block, still, driving)
+    update_estimates(block)
 
 
 @kernel

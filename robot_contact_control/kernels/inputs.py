@@ -100,6 +100,7 @@ class Options(Struct):
     ramp_time: float
     reaction_on_contact: int
     reaction_friction: float
+    approach_stiffness: float
     limits_state_timeout: float
     limits_node_timeout: float
     robot_command_interface: int
@@ -142,6 +143,7 @@ class DetectorGains(Struct):
     detector_max_offset: float
     detector_textbook_gain: float
     detector_textbook_threshold: float
+    detector_estimators: bool
 
 
 class Command(Struct):

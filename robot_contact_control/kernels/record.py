@@ -2,6 +2,7 @@
 
 from robot_contact_control.kernels import sensor
 from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.estimators.update import record_estimates
 from robot_contact_control.kernels.geometry import to_quaternion
 from robot_contact_control.kernels.handover import append_output
 from robot_contact_control.kernels.intrinsics import kernel
@@ -50,4 +51,5 @@ def write_record(block: Block, stop: bool) -> None:
     )
     out.moving = is_moving(state, n)
     out.softened = state.laws.softened
+    record_estimates(block)
     append_output(block)

@@ -1,5 +1,6 @@
 """Layouts of what the cycle keeps between calls. Only the cycle reads or writes them."""
 
+from robot_contact_control.kernels.estimators.layout import Estimates
 from robot_contact_control.kernels.inputs import (
     Command,
     DetectorGains,
@@ -231,6 +232,7 @@ class State(Struct):
     sensor: Sensor
     observer: Observer
     detector: Detector
+    estimates: Estimates
     external_wrench: Vector6  # the sensor's where there is one, else the observer's
     machine: Machine
     goal: Goal

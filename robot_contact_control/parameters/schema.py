@@ -96,6 +96,7 @@ LAWS = (
       "1/s", 5, 200),
     P("hybrid.approach_speed", 0.01, "Speed along the force axes while there is no surface.",
       "m/s", 0.001, 0.25),
+    P("approach.stiffness", 1e6, "The stiffest that a surface may be.", "N/m", 100, 1e9),
     P("float.damping_rate", 1.0, "How quickly a floating arm coasts to a stop.", "1/s", 0, 50),
 )
 
@@ -161,6 +162,7 @@ DETECTOR = (
     P("detector.debounce", 0.001, "How long a test must stay above its threshold.", "s", 0, 0.2),
     P("detector.max_offset", 15.0, "Zeroing removes up to this force at each joint's lever.",
       "N", 0, 200),
+    P("detector.estimators", True, "Estimate the surface, the gap to it and the contact mode."),
     P("detector.textbook.gain", 50.0, "The baseline's bandwidth.", "rad/s", 1, 1000),
     P("detector.textbook.threshold", 4.0, "Its one threshold for all joints.", "Nm", 0.01, 1000),
 )

@@ -16,6 +16,7 @@ from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.block import Record
 from robot_contact_control.kernels.codes import Fault, Mode, Phase, Trigger
+from robot_contact_control.kernels.estimators.layout import ContactMode
 from robot_contact_control.kernels.shapes import Joints
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.recording import cdr, topics
@@ -23,7 +24,13 @@ from robot_contact_control.recording.mcap_writer import McapWriter
 
 FLUSH_PERIOD = 0.2  # s of wall time for which data may wait in memory, while more keeps coming
 _CHUNK_CYCLES = 1000
-_CODES = {"mode": Mode, "phase": Phase, "fault": Fault, "trigger": Trigger}
+_CODES = {
+    "mode": Mode,
+    "phase": Phase,
+    "fault": Fault,
+    "trigger": Trigger,
+    "contact_mode": ContactMode,
+}
 _logger = logging.getLogger(__name__)
 
 

@@ -1,0 +1,76 @@
+"""The surface's place and normal, and the gap to it.
+
+At rest the force is the only clue to the normal, and static friction may tilt it. While the tool
+slides, friction lies along the motion, so the part of the force across the motion is the normal.
+"""
+
+from robot_contact_control.kernels.estimators.layout import Estimates
+from robot_contact_control.kernels.estimators.salted import coast, correct, rebound, time_to_impact
+from robot_contact_control.kernels.estimators.vectors import along, inner, unit
+from robot_contact_control.kernels.geometry import linear, minus, norm, set_linear
+from robot_contact_control.kernels.intrinsics import kernel
+
+_SAME_PLACE = 0.02  # m from the last touch
+_WIDEST_CONE = 0.6  # the cosine of the largest angle by which friction tilts a force: μ = 1.3
+_STEEPEST = 0.8  # the sine of that angle
+_TURN_RATE = 40.0  # 1/s
+_TURN_DISTANCE = 1.5e-3  # m of sliding over which the normal is averaged
+_RESTITUTION, _RESTITUTION_DOUBT = 0.2, 0.5
+_SURFACE_DOUBT = 1e-4  # m
+_ACCELERATION_NOISE = 1e-3  # m²/s³
+_LEAST_NOISE = 1e-6  # m
+_LEAST_SPEED_NOISE = 1e-3  # m/s
+
+
+@kernel
+def update_surface(estimates: Estimates) -> None:
+    """Follow the surface under a tool that touches it."""
+    cues, surface = estimates.cues, estimates.surface
+    pushed, velocity = unit(linear(estimates.smoothed.force)), linear(estimates.smoothed.velocity)
+    normal, position = linear(surface.normal), linear(cues.position)
+    distance = norm(minus(position, linear(surface.position)))
+    elsewhere, surface.followed = distance > _SAME_PLACE and not surface.followed, True
+    if elsewhere or not surface.known or inner(pushed, normal) < _WIDEST_CONE:
+        normal, surface.confirmed = pushed, 0.0
+        surface.stiffness, surface.stiffness_is_bound = 0.0, False
+        surface.known, estimates.gap.started = True, False
+
+    share = min(1.0, _TURN_RATE * cues.dt)
+    heading = unit(velocity)
+    drag = inner(pushed, heading)
+    if estimates.modes.probability[3] > 0.5 and abs(drag) < _STEEPEST:
+        share = min(share, norm(velocity) * cues.dt / _TURN_DISTANCE)
+        pushed = unit(along(pushed, -drag, heading))
+        surface.confirmed += share * (1.0 - surface.confirmed)
+    else:
+        share *= max(0.0, 1.0 - 2.0 * surface.confirmed)
+    normal = unit(along(normal, share, minus(pushed, normal)))
+    set_linear(normal, surface.normal)
+    soft = surface.stiffness > 0.0 and not surface.stiffness_is_bound
+    depth = inner(linear(estimates.smoothed.force), normal) / surface.stiffness if soft else 0.0
+    set_linear(along(position, depth, normal), surface.position)
+
+
+@kernel
+def update_gap(estimates: Estimates) -> None:
+    """Run the salted filter along the normal of the known surface."""
+    cues, state, normal = estimates.cues, estimates.gap, linear(estimates.surface.normal)
+    gap = inner(minus(linear(cues.position), linear(estimates.surface.position)), normal)
+    speed = inner(linear(cues.velocity), normal)
+    gap_variance = _LEAST_NOISE * _LEAST_NOISE + cues.resolution * cues.resolution
+    speed_variance = _LEAST_SPEED_NOISE * _LEAST_SPEED_NOISE
+    if not state.started:
+        state.gap, state.speed, state.started, state.airborne = gap, speed, True, False
+        state.gap_variance, state.speed_variance = gap_variance, speed_variance
+        state.covariance = 0.0
+        return
+    flight = min(time_to_impact(state, 0.0), cues.dt) if state.airborne else cues.dt
+    coast(state, flight, 0.0, _ACCELERATION_NOISE)
+    if flight < cues.dt:
+        rebound(state, 0.0, _RESTITUTION, _SURFACE_DOUBT, _RESTITUTION_DOUBT)
+        coast(state, cues.dt - flight, 0.0, _ACCELERATION_NOISE)
+        state.airborne = False
+    if estimates.modes.touching:  # the surface's estimate is itself moving
+        gap_variance += _SURFACE_DOUBT * _SURFACE_DOUBT
+    correct(state, gap, speed, gap_variance, speed_variance)
+    state.airborne = state.airborne or state.gap > _SURFACE_DOUBT

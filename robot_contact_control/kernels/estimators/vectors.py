@@ -1,0 +1,22 @@
+"""Projections of three-vectors."""
+
+from robot_contact_control.kernels.geometry import Triple, norm, times
+from robot_contact_control.kernels.intrinsics import kernel
+
+
+@kernel
+def inner(a: Triple, b: Triple) -> float:
+    """Return aᵀ b."""
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def along(a: Triple, factor: float, b: Triple) -> Triple:
+    """Return a + factor b."""
+    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
+
+
+@kernel
+def unit(a: Triple) -> Triple:
+    """Return a / |a|, or zero for zero."""
+    return times(1.0 / max(norm(a), 1e-30), a)
