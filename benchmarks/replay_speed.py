@@ -3,7 +3,8 @@
     python benchmarks/replay_speed.py [--cycles N]
 
 The log is the bundled 7-joint arm swaying at 1 kHz, with noise, and a push every 5 s. Each replay
-is a process of its own. Its time is CPU time, less that of replaying one second of the log.
+is the command itself, and its times are less those of replaying one second of the log. It uses two
+processes, so the rate by the clock needs two idle cores. Memory is that of the larger process.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
@@ -32,10 +34,11 @@ PERIOD = 5000  # cycles
 SHORTEST = 1000  # cycles
 # A child's peak memory starts at its parent's, so a bare interpreter starts and measures it.
 MEASURE = """
-import resource, subprocess, sys
+import resource, subprocess, sys, time
+start = time.monotonic()
 subprocess.run(sys.argv[1:], check=True)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+print(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 """
 
 
@@ -73,16 +76,24 @@ def write_logs(folder: Path, settings: Settings, cycles: int) -> float:
     return spent / cycles
 
 
-def measure(log: Path) -> tuple[float, float, int]:
-    """Return a replay's CPU time, its peak memory in MB, and the number of its events."""
+class Usage(NamedTuple):
+    """What one replay took, and found."""
+
+    clock: float  # s
+    cpu: float  # s
+    memory: float  # MB
+    events: int
+
+
+def measure(log: Path) -> Usage:
+    """Replay a log."""
     command = [sys.executable, "-m", "robot_contact_control.cli", "replay", log, "--json"]
     output = subprocess.check_output(
         [sys.executable, "-c", MEASURE, *command, "--config", CONFIG],
         env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
     )
     result, usage = output.splitlines()
-    seconds, memory = map(float, usage.split())
-    return seconds, memory, len(json.loads(result)["events"])
+    return Usage(*map(float, usage.split()), len(json.loads(result)["events"]))
 
 
 def main() -> None:
@@ -96,16 +107,14 @@ def main() -> None:
         *_, cost = (write_logs(folder, settings, length) for length in lengths)
         size = (folder / f"{cycles}.mcap").stat().st_size / cycles
         print(f"Recording: {cost * 1e6:.1f} µs and {size:.0f} bytes a cycle\n")
-        print(
-            f"| Log | Cycles a second | MB at {lengths[1]:,} | MB at {cycles:,} | Events | Start |"
-        )
-        print("|---|---|---|---|---|---|")
+        print("| Log | Cycles a second | The same, per CPU second | MB, short and long | Events |")
+        print("|---|---|---|---|---|")
         for suffix in ("csv", "mcap"):
             start, short, long = (measure(folder / f"{length}.{suffix}") for length in lengths)
-            rate = (cycles - SHORTEST) / (long[0] - start[0])
+            rates = (cycles - SHORTEST) / np.subtract(long[:2], start[:2])
             print(
-                f"| {suffix} | {rate:,.0f} | {short[1]:.0f} | {long[1]:.0f} | {long[2]} "
-                f"| {start[0]:.1f} s |"
+                f"| {suffix} | {rates[0]:,.0f} | {rates[1]:,.0f} "
+                f"| {short.memory:.0f}, {long.memory:.0f} | {long.events} |"
             )
 
 

@@ -13,6 +13,7 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.recording.logs import read_log
 from robot_contact_control.recording.mapping import parse_mapping
+from robot_contact_control.recording.read_ahead import read_ahead
 from robot_contact_control.recording.recorder import Recorder
 from robot_contact_control.recording.replay import Replay, replay
 from robot_contact_control.recording.samples import Findings, Samples
@@ -39,6 +40,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     settings = load_configuration(arguments.config, None, parse_overrides(arguments.set)).settings
     findings = Findings()
     chunks = read_log(arguments.log, settings, parse_mapping(arguments.map), findings)
+    chunks = read_ahead(chunks, findings)
     if arguments.report:
         result = _replay_with_report(chunks, settings, arguments.log, arguments.report)
     else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from robot_contact_control.cli.outcome import Outcome
 from robot_contact_control.errors import ContactControlError, RunError, unknown_name
 from robot_contact_control.nodes.launcher import require_ros
-from robot_contact_control.nodes.schema import HOSTING, PUBLISHING
+from robot_contact_control.nodes.schema import HOSTING, PUBLISHING, RECORDING
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
 from robot_contact_control.realtime.shared import block_path
 from robot_contact_control.scenarios.arms import parse_overrides
@@ -20,6 +20,7 @@ _SCHEMAS = {
     "contact_controller": (*CONTROLLER, *HOSTING, *PUBLISHING),
     "contact_detector": DETECTOR,
     "supervisor": RECOVERY,
+    "recorder": RECORDING,
 }
 _OWNERS = {parameter.name: node for node, schema in _SCHEMAS.items() for parameter in schema}
 _DISCOVERY_TIME = 8.0  # s for the first node

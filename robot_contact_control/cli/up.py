@@ -4,11 +4,13 @@ import argparse
 import math
 import signal
 import time
+from pathlib import Path
+from tempfile import TemporaryFile
 
 from robot_contact_control.cli.outcome import Outcome, progress
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.bundled import BUNDLED_ARMS
-from robot_contact_control.nodes.launcher import Session
+from robot_contact_control.nodes.launcher import NODES, Session
 from robot_contact_control.nodes.simulation import Simulation
 from robot_contact_control.plants.imperfections import KINDS
 from robot_contact_control.realtime.shared import HOST, is_held
@@ -27,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--plant", choices=KINDS, default="realistic", help="how it differs from the model")
     add("--namespace", default="", help="the ROS namespace, for a second arm")
     add("--viewer", action="store_true", help="show the arm in a window")
+    add("--record", type=Path, metavar="DIR", help="record every cycle to a new file in DIR")
     add("--duration", type=float, default=math.inf, metavar="S", help="end this long after ready")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="set a parameter")
 
@@ -41,6 +44,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
         simulator=arguments.simulator,
         namespace=arguments.namespace,
         viewer=arguments.viewer,
+        nodes=(*NODES, "recorder"),
+        parameters=_recording(arguments.record) if arguments.record else None,
     )
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
@@ -60,6 +65,17 @@ def run(arguments: argparse.Namespace) -> Outcome:
     return Outcome(not lost, f"stopped; lost: {', '.join(lost)}" if lost else "stopped", data)
 
 
+def _recording(folder: Path) -> dict[str, object]:
+    """Return the recorder's parameters, once it is sure that it can write."""
+    folder = folder.expanduser().absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ContactControlError(f"cannot record to {folder}: {error.strerror}") from None
+    return {"record.enabled": True, "record.directory": str(folder)}
+
+
 def _watch(session: Session, duration: float, lost: list[str]) -> None:
     """Wait, and add to `lost` each process that ends."""
     deadline = time.monotonic() + duration
@@ -69,6 +85,6 @@ def _watch(session: Session, duration: float, lost: list[str]) -> None:
             if name not in lost:
                 lost.append(name)
                 progress.print(f"{name} has ended; the rest keeps running", soft_wrap=True)
-        if len(gone) > len(session.pids.keys() - {"viewer"}):
+        if set(gone) >= {*NODES, "control loop"}:
             return
         time.sleep(min(left, _POLL_TIME))

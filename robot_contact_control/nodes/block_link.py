@@ -13,9 +13,12 @@ _CHECK_TIME = 0.1  # s
 
 
 class BlockLink:
-    """Call `update` at 10 Hz or more. `shared` and `ring` are None while there is no block."""
+    """Call `update` at 10 Hz or more. `shared` and `ring` are None while there is no block.
 
-    def __init__(self, namespace: str, watcher: Watcher, arm: Arm) -> None:
+    `watcher` is a `Watcher`, or another slot, whose loss the arm does not notice.
+    """
+
+    def __init__(self, namespace: str, watcher: int, arm: Arm) -> None:
         self._path, self._watcher, self._arm = block_path(namespace), watcher, arm
         self._next_check = 0.0
         self.shared: SharedBlock | None = None
@@ -24,7 +27,7 @@ class BlockLink:
 
     def update(self) -> bool:
         """Beat, and attach or let go as need be. Return true if a block was newly attached."""
-        if self.shared is not None:
+        if self.shared is not None and isinstance(self._watcher, Watcher):
             self.shared.beat()
         if (now := time.monotonic()) < self._next_check:
             return False

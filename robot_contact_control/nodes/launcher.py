@@ -21,6 +21,7 @@ from robot_contact_control.realtime import owner
 from robot_contact_control.realtime.library import object_code
 from robot_contact_control.realtime.shared import (
     HOST,
+    RECORDER,
     SharedBlock,
     block_path,
     is_held,
@@ -63,7 +64,7 @@ class Session:
     """The nodes of one simulated arm, for a `with`. One that dies leaves the rest running.
 
     `isolated` calls `isolate` and picks a random namespace, so that no real arm can hear it.
-    `parameters` are ROS-only ones, such as `autostart`.
+    `parameters` are ROS-only ones, such as `autostart`. `nodes` may also name the recorder.
     """
 
     def __init__(
@@ -134,7 +135,7 @@ class Session:
 
     def ended(self) -> dict[str, int]:
         """Return the exit code of each node that has ended; minus its number after a signal."""
-        codes = {node: _exit_code(pid) for node, pid in self.pids.items() if node in NODES}
+        codes = {node: _exit_code(pid) for node, pid in self.pids.items() if node != "viewer"}
         return {node: code for node, code in codes.items() if code is not None}
 
     def wait_until_ready(self, timeout: float = 120.0) -> None:
@@ -194,6 +195,8 @@ class Session:
                 shared.block.output,
             )
             if not all(shared.is_held(slot) and shared.block.heartbeats[slot] for slot in slots):
+                return False
+            if "recorder" in self.pids and not shared.is_held(RECORDER):
                 return False
             if self._values["host"] == "external":
                 return True

@@ -29,6 +29,11 @@ HOSTING = (
 PUBLISHING = (
     P("publish_rate", 50.0, "How often the state topics are published.", "Hz", 20, 500, fixed=True),
 )
+RECORDING = (
+    P("record.enabled", False, "Record every cycle, to a new file each time this is turned on."),
+    P("record.directory", "",
+      "The folder for recordings and saved faults; empty for contact_control in ROS_HOME."),
+)
 # fmt: on
 
-EVERY_PARAMETER = (*CONTROLLER, *DETECTOR, *RECOVERY, *HOSTING, *PUBLISHING)
+EVERY_PARAMETER = (*CONTROLLER, *DETECTOR, *RECOVERY, *HOSTING, *PUBLISHING, *RECORDING)

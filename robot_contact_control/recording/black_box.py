@@ -35,6 +35,10 @@ class _Batch:
     parameters: dict[str, Any]  # shared between batches until one changes
 
 
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value
+
+
 class BlackBox:
     """Writes files into `folder`. `problem` says why the last attempt failed, if it did."""
 
@@ -53,11 +57,11 @@ class BlackBox:
 
     def set_parameters(self, changes: Mapping[str, Any]) -> None:
         """Note the values that hold from now on."""
-        self._parameters = {**self._parameters, **changes}
+        if any(_listed(self._parameters.get(name)) != value for name, value in changes.items()):
+            self._parameters = {**self._parameters, **changes}
 
     def start(self) -> None:
         """Record every cycle to a new file, or raise."""
-        self.stop()
         self._open("run", "", self._parameters)
 
     def stop(self) -> None:
@@ -79,7 +83,7 @@ class BlackBox:
         before = np.append(faults[0] if self._fault is None else self._fault, faults[:-1])
         causes, self._fault = faults[(faults != before) & (faults != Fault.NONE)], faults[-1]
         if len(causes) and self.recorder is None:
-            self.save(Fault(causes[0]).name.lower())
+            self._save(Fault(causes[0]).name.lower())
             self._cycles_left += len(records)
         self._write(batch)
         self._history.append(batch)
@@ -92,7 +96,17 @@ class BlackBox:
         if self._cycles_left <= 0:
             self.stop()
 
-    def save(self, cause: str) -> None:
+    def lose_source(self) -> None:
+        """Take the end of a loop that was in control of the arm for a fault."""
+        in_control = self._history and self._history[-1].records["enabled"][-1]
+        if self.recorder is None and in_control and not self._fault:
+            self._save("loop_lost")
+        if self._cycles_left < np.inf:
+            self.stop()
+        self._history.clear()
+        self._in_history, self._fault = 0, None
+
+    def _save(self, cause: str) -> None:
         """Write the last seconds to a new fault file, which stays open for a few more cycles."""
         try:
             older = sorted(p for p in self.folder.glob("fault-*") if _FAULT_FILE.fullmatch(p.name))
@@ -111,8 +125,10 @@ class BlackBox:
     def _open(self, kind: str, suffix: str, parameters: dict[str, Any]) -> None:
         now = datetime.now(timezone.utc)
         name = f"{kind}-{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03}Z{suffix}.mcap"
-        self.recorder = Recorder(unused_name(self.folder / name), self._settings, parameters)
-        self.last_file, self._written, self.problem = self.recorder.path, parameters, ""
+        recorder = Recorder(unused_name(self.folder / name), self._settings, parameters)
+        self.stop()
+        self.recorder, self.last_file = recorder, recorder.path
+        self._written, self.problem = parameters, ""
 
     def _write(self, batch: _Batch) -> None:
         if (recorder := self.recorder) is None:

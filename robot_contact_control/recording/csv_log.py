@@ -26,6 +26,7 @@ from robot_contact_control.text_files import likely_encodings
 LONGEST_LINE = 1 << 17  # characters
 _OPENING_LINES = 200  # within which the headings and the first numbers must come
 _CHUNK_LINES = 4096
+_TAIL, _LONGEST_TAIL = "unreadable at the end", 5  # lines: a cut-off one, or a row of totals
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _NUMBER = re.compile(r"\s*['+−-]*(\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?\s*")
 _MISSING = ("", "na", "n/a", "#n/a", "null", "none", "-")
@@ -112,7 +113,7 @@ class _Parser:
         cells = [row[c] for row in rows if _is_data(row) for c in self._used if c < len(row)]
         self._decimal_comma = sum("," in x for x in cells) > sum("." in x for x in cells)
         self._line = table.first_line
-        self.problem = ""  # with a line; it is forgiven if no good line follows
+        self.problem = ""  # with a line; it is forgiven if the log ends there
 
     def parse(self, lines: list[str]) -> Array:
         """Return the used columns of the next lines."""
@@ -156,7 +157,9 @@ class _Parser:
             row = [self._number(cells[column], column) for column in self._used]
         except ValueError as problem:
             self.problem = self.problem or f"line {number} {problem}"
-            self._findings.skip("unreadable at the end", 1)
+            self._findings.skip(_TAIL, 1)
+            if self._findings.skipped[_TAIL] > _LONGEST_TAIL or number == table.first_line + 1:
+                raise ContactControlError(self.problem) from None
             return []
         if self.problem:
             raise ContactControlError(self.problem)

@@ -156,7 +156,7 @@ def _timeline(run: Overview) -> list[list[str]]:
     entries += [(time, "reflex") for time, label in run.changes["phase"] if label == "reflex"]
     known: dict[str, Any] = {}
     for time, values in run.recording.parameters:
-        changed = [name for name in values if known and known.get(name) != values[name]]
+        changed = [name for name in values if known.get(name, values[name]) != values[name]]
         entries += [(time, f"{name} set to {_show(values[name])}") for name in changed]
         known |= values
     entries.sort(key=lambda entry: entry[0])

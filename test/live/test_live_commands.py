@@ -15,6 +15,7 @@ from robot_contact_control.cli.main import main
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.nodes.timing import measure_live_timing
 from robot_contact_control.realtime.shared import block_path
+from robot_contact_control.recording.overview import Overview
 
 pytestmark = pytest.mark.live
 
@@ -29,9 +30,9 @@ def processes_of(namespace):
 
 
 @contextmanager
-def up(namespace):
+def up(namespace, *options):
     command = [sys.executable, "-m", "robot_contact_control.cli", "up", "--namespace", namespace]
-    command += ["--set", "limits.node_timeout=10"]
+    command += ["--set", "limits.node_timeout=10", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert any(line.startswith("ready") for line in process.stderr)
@@ -40,15 +41,15 @@ def up(namespace):
             process.terminate()
 
 
-def test_up_is_tuned_and_leaves_nothing_after_ctrl_c(capsys):
+def test_up_is_tuned_and_leaves_nothing_after_ctrl_c(capsys, tmp_path):
     namespace = fresh_namespace()
 
     def run(*words):
         code = main([*words, "--namespace", namespace, "--json"])
         return code, json.loads(capsys.readouterr().out)
 
-    with up(namespace) as process:
-        assert len(processes_of(namespace)) == 6
+    with up(namespace, "--record", str(tmp_path / "runs")) as process:
+        assert len(processes_of(namespace)) == 7
         code, listed = run("tune")
         assert code == 0 and listed["parameters"]["mode"] == "impedance"
         code, result = run("tune", "impedance.stiffness=[500,500,500.5,9,9,9]", "ramp_time=1")
@@ -63,6 +64,9 @@ def test_up_is_tuned_and_leaves_nothing_after_ctrl_c(capsys):
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE) == 0
         assert "Traceback" not in process.stderr.read()
+    (recording,) = (tmp_path / "runs").iterdir()
+    overview = Overview(recording)
+    assert overview.cycles > 100 and overview.recording.parameters[-1][1]["detector.gain"] == 80
     assert not processes_of(namespace) and not block_path(namespace).exists()
 
 

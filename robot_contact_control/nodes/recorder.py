@@ -1,0 +1,150 @@
+"""The recorder node: writes the cycle's records to disk. The arm does not depend on it."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from rcl_interfaces.msg import ParameterEvent
+from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
+
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.kernels.block import RING_SIZE, Block
+from robot_contact_control.nodes.arm_node import ArmNode, run_node
+from robot_contact_control.nodes.block_link import BlockLink
+from robot_contact_control.nodes.diagnostics import ERROR, OK, WARN
+from robot_contact_control.nodes.parameters import plain
+from robot_contact_control.nodes.schema import RECORDING
+from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.realtime.ring import RingReader
+from robot_contact_control.realtime.shared import RECORDER
+from robot_contact_control.recording.black_box import BlackBox
+from robot_contact_control.tasks.schema import RECOVERY
+
+_RATE = 5  # Hz; the ring holds seconds
+_OWNERS = {"contact_controller": CONTROLLER, "contact_detector": DETECTOR, "supervisor": RECOVERY}
+
+
+class _BacklogReader(RingReader):
+    """Starts with what the ring already holds, so that a late start loses nothing."""
+
+    def __init__(self, block: Block) -> None:
+        super().__init__(block)
+        self._next = max(0, self._next - RING_SIZE * 7 // 8)
+
+
+def _folder(settings: Settings) -> Path:
+    default = Path(os.environ.get("ROS_HOME") or "~/.ros") / "contact_control"
+    return Path(os.path.expanduser(settings["record.directory"] or default)).absolute()
+
+
+class RecorderNode(ArmNode):
+    """Follows contact_controller's block, and the parameters of the nodes beside it."""
+
+    def __init__(self) -> None:
+        super().__init__("recorder", RECORDING)
+        self._link: BlockLink | None = None
+        self._box: BlackBox | None = None
+        self._source: tuple[Block, RingReader] | None = None
+        self._unasked: dict[str, Any] = {}  # a client for each node whose values are not known yet
+
+    def on_arm(self) -> None:
+        """Open the first file, if recording is on."""
+        self._ticker.timer_period_ns = 10**9 // _RATE
+        self._box = BlackBox(_folder(self.settings), self.settings)
+        if self.settings["record.enabled"]:
+            self._box.start()
+        self._clients_by_node = {
+            node: self.create_client(GetParameters, f"{node}/get_parameters") for node in _OWNERS
+        }
+        self.create_subscription(ParameterEvent, "/parameter_events", self._on_parameters, 1000)
+        self._link = BlockLink(self.get_namespace(), RECORDER, self.settings.arm)
+
+    def on_settings(self, settings: Settings) -> None:
+        """Start or end a recording. A folder that cannot be written refuses the change."""
+        box = self._box
+        if box is None or all(settings[p.name] == self.settings[p.name] for p in RECORDING):
+            return
+        self._drain(box)
+        before, box.folder = box.folder, _folder(settings)
+        try:
+            box.start() if settings["record.enabled"] else box.stop()
+        except (ContactControlError, OSError) as error:
+            box.folder = before
+            raise ContactControlError(f"cannot record: {error}") from None
+
+    def on_tick(self) -> None:
+        """Write the new records."""
+        box, link = self._box, self._link
+        if box is None or link is None:
+            return
+        self._drain(box)
+        if link.update() and link.shared is not None:
+            self._source = link.shared.block, _BacklogReader(link.shared.block)
+            self._unasked = dict(self._clients_by_node)
+        elif link.shared is None and self._source is not None:
+            self._source = None
+            box.lose_source()
+        for node in [node for node, client in self._unasked.items() if client.service_is_ready()]:
+            self._ask(box, node)
+        self.diagnostics.update(*self._summary(box), lambda: self._values(box))
+
+    def on_exit(self) -> None:
+        """Complete the open file."""
+        if self._box is not None:
+            if self._box.recorder is not None:  # the nodes' own end is not a fault to save
+                self._drain(self._box)
+            self._box.stop()
+        if self._link is not None:
+            self._link.close()
+
+    def _drain(self, box: BlackBox) -> None:
+        if self._source is not None:
+            block, ring = self._source
+            lost, records, timing = ring.lost, ring.read(), block.timing
+            figures = float(timing.late_cycles), timing.mean_compute, timing.worst_compute
+            box.feed(records, ring.lost - lost, figures)
+
+    def _ask(self, box: BlackBox, node: str) -> None:
+        names = [parameter.name for parameter in _OWNERS[node]]
+
+        def take(answer: Any) -> None:
+            box.set_parameters(_values_of(zip(names, answer.result().values, strict=False)))
+
+        request = GetParameters.Request(names=names)
+        self._unasked.pop(node).call_async(request).add_done_callback(take)
+
+    def _on_parameters(self, event: ParameterEvent) -> None:
+        namespace, _, node = event.node.rpartition("/")
+        if self._box and node in _OWNERS and (namespace or "/") == self.get_namespace():
+            self._drain(self._box)
+            changes = (*event.new_parameters, *event.changed_parameters)
+            self._box.set_parameters(_values_of((p.name, p.value) for p in changes))
+
+    def _summary(self, box: BlackBox) -> tuple[bytes, str]:
+        if box.problem:
+            return ERROR, f"cannot write to {box.folder}: {box.problem}"
+        if box.recorder is not None:
+            level = WARN if box.recorder.lost else OK
+            return level, f"writing {box.recorder.path}" + "; cycles were lost" * (level == WARN)
+        return OK, "watching for faults" if self._source else "waiting for contact_controller"
+
+    def _values(self, box: BlackBox) -> dict[str, Any]:
+        counts = (box.recorder.cycles, box.recorder.lost) if box.recorder else (0, 0)
+        return {"file": str(box.last_file or ""), "cycles": counts[0], "lost_cycles": counts[1]}
+
+
+def _values_of(pairs: Any) -> dict[str, Any]:
+    values = {name: plain(parameter_value_to_python(value)) for name, value in pairs}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def main() -> int:
+    """Run the node."""
+    return run_node(RecorderNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
