@@ -12,7 +12,8 @@ IN_GAZEBO_ENV := env -u PYTHONPATH -u LD_LIBRARY_PATH -u AMENT_PREFIX_PATH \
 .PHONY: gazebo test-gazebo
 
 gazebo: .venv-gazebo/.installed
-	$(IN_GAZEBO_ENV) contact-control demo --simulator gazebo
+	$(IN_GAZEBO_ENV) contact-control demo --simulator gazebo \
+		$(if $(DISPLAY)$(WAYLAND_DISPLAY),--viewer)
 
 test-gazebo: .venv-gazebo/.installed
 	$(IN_GAZEBO_ENV) python -m pytest test/gazebo

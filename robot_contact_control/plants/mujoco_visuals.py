@@ -1,6 +1,5 @@
 """The MuJoCo model that the viewer draws: the URDF's primitive visuals, and the scene."""
 
-from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 import mujoco
@@ -9,6 +8,7 @@ import pinocchio as pin
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.model.arm import Arm
+from robot_contact_control.model.shapes import primitives
 from robot_contact_control.model.urdf import Tree, numbers, origin_of, parse_urdf
 from robot_contact_control.plants.mujoco_model import (
     SHAPES,
@@ -38,7 +38,7 @@ def build_visual_model(arm: Arm, scene: Scene) -> mujoco.MjModel:
     for name, link in tree.links.items():
         frame = arm.model.frames[arm.model.getFrameId(name, pin.FrameType.BODY)]
         owner = f"link {name!r}"
-        for visual, shape, size in _primitives(link.element, owner):
+        for visual, shape, size in primitives(link.element, "visual", owner):
             bodies[frame.parentJoint].add_geom(
                 type=SHAPES[shape],
                 size=geom_size(shape, size),
@@ -51,20 +51,6 @@ def build_visual_model(arm: Arm, scene: Scene) -> mujoco.MjModel:
     for index, body in enumerate(scene.bodies):
         add_scene_body(spec, index, body).rgba = _SCENE_COLOURS[index % len(_SCENE_COLOURS)]
     return spec.compile()
-
-
-def _primitives(link: Element, owner: str) -> Iterator[tuple[Element, str, Array]]:
-    for visual in link.findall("visual"):
-        for shape in visual.findall("geometry/*"):
-            if shape.tag == "box":
-                size = numbers(shape, "size", (0, 0, 0), owner)
-            elif shape.tag in SHAPES:
-                keys = ["radius", "length"] if shape.tag == "cylinder" else ["radius"]
-                size = np.concatenate([numbers(shape, key, (0,), owner) for key in keys])
-            else:
-                continue
-            if (size > 0).all():
-                yield visual, shape.tag, size
 
 
 def _colour(visual: Element, tree: Tree, owner: str) -> Array:
