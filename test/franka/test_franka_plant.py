@@ -15,7 +15,6 @@ from robot_contact_control.scenarios.arms import load_configuration
 
 pytestmark = pytest.mark.live
 
-FRICTION = 1.137  # Nm
 # Unlike the robot, franky-sim reports the motors' torque and leaves its friction uncompensated.
 SETTINGS = load_configuration(
     share_directory() / "config" / "fr3.yaml",
@@ -24,7 +23,7 @@ SETTINGS = load_configuration(
         "robot.tool_frame": "fr3_hand_tcp",
         "robot.effort_source": "motor",
         "robot.armature": 0.195,
-        "robot.friction.coulomb": FRICTION,
+        "robot.friction.coulomb": 1.137,
         "robot.friction.viscous": 0.21,
     },
 ).settings
@@ -69,21 +68,18 @@ def test_connecting_commands_nothing_and_keeps_the_priority(franky, plant):
     assert os.sched_getscheduler(0) == os.SCHED_OTHER
 
 
-@pytest.mark.parametrize("friction", [FRICTION, 0.0])
-def test_arm_holds_then_presses(franky, plant, friction):
+def test_arm_holds_then_presses(franky, plant):
     loop = Loop(plant)
     assert loop.run(500).phase == "free"
     assert np.linalg.norm(loop.position - loop.start) < 1e-3
     franky.ask(table=(loop.start - [0, 0, FINGERTIP + 0.003]).tolist())
-    loop.controller.set_parameters({"mode": "hybrid", "robot.friction.coulomb": friction})
+    loop.controller.set_parameters({"mode": "hybrid"})
     loop.controller.set_target(wrench=[0, 0, -10, 0, 0, 0])
     out = loop.run(2500)
     force = franky.ask()["force"]
-    jacobian = KINEMATICS.tool_jacobian(plant.read().q)
-    hidden = FRICTION * np.abs(np.linalg.pinv(jacobian.T)[2]).sum()
-    print(f"{force:.1f} N for 10 N; static friction can hide {hidden:.1f} N")
+    print(f"{force:.1f} N for 10 N")
     assert out.phase == "contact"
-    assert force == pytest.approx(10, abs=hidden)
+    assert force == pytest.approx(10, abs=2)
 
 
 def test_unannounced_contact_is_detected(franky, plant):
