@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.16)
 project(robot_contact_control_plugin CXX C)
 
-option(BUILD_DRIVER "Build the program through which tests and benchmarks call update()" OFF)
+option(BUILD_TEST_TOOLS "Build what the full_ros tests and the timing benchmark need" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -43,11 +43,17 @@ target_link_options(contact_host PRIVATE "LINKER:-z,now")  # no symbol look-up d
 pluginlib_export_plugin_description_file(controller_interface plugin.xml)
 install(TARGETS contact_host LIBRARY DESTINATION lib)
 
-if(BUILD_DRIVER)
+if(BUILD_TEST_TOOLS)
   add_executable(driver test/driver.cpp test/controller_subject.cpp)
   target_link_libraries(driver PRIVATE
     core controller_interface::controller_interface pluginlib::pluginlib)
   install(TARGETS driver RUNTIME DESTINATION lib/${PROJECT_NAME})
+
+  add_library(holder SHARED test/holder.cpp)
+  target_link_libraries(holder PRIVATE
+    controller_interface::controller_interface pluginlib::pluginlib)
+  pluginlib_export_plugin_description_file(controller_interface test/holder.xml)
+  install(TARGETS holder LIBRARY DESTINATION lib)
 endif()
 
 ament_package()

@@ -17,23 +17,13 @@ from robot_contact_control.kernels.codes import CommandInterface, Watcher
 from robot_contact_control.nodes.arm_node import ArmNode, run_node
 from robot_contact_control.nodes.diagnostics import ERROR, OK, WARN
 from robot_contact_control.nodes.manager_client import ManagerClient
-from robot_contact_control.nodes.schema import PUBLISHING
-from robot_contact_control.parameters.parameter import Parameter as P
+from robot_contact_control.nodes.schema import HARDWARE, PUBLISHING
 from robot_contact_control.realtime.export import shared_library
 from robot_contact_control.realtime.shared import HOST, SharedBlock, block_path
 
 PLUGIN = "robot_contact_control/ContactHost"
 _WRENCH = [f"{half}.{axis}" for half in ("force", "torque") for axis in "xyz"]
 _EXIT_TIMEOUT = 1.0  # s for each call; launch allows a process five seconds to end
-
-# fmt: off
-HARDWARE = (
-    P("hardware.manager", "controller_manager", "The controller_manager's node.", fixed=True),
-    P("hardware.sensor", "", "The ros2_control force-torque sensor to read, if any.", fixed=True),
-    P("hardware.position_with_effort", False,
-      "Send the measured position with each torque, as KUKA's FRI needs.", fixed=True),
-)
-# fmt: on
 
 
 class ManagerLink(ArmNode):

@@ -26,6 +26,12 @@ HOSTING = (
     P("simulation", "", "The simulated plant as a YAML mapping, as in '{kind: ideal, seed: 3}'.",
       fixed=True),
 )
+HARDWARE = (
+    P("hardware.manager", "controller_manager", "The controller_manager's node.", fixed=True),
+    P("hardware.sensor", "", "The ros2_control force-torque sensor to read, if any.", fixed=True),
+    P("hardware.position_with_effort", False,
+      "Send the measured position with each torque, as KUKA's FRI needs.", fixed=True),
+)
 PUBLISHING = (
     P("publish_rate", 50.0, "How often the state topics are published.", "Hz", 20, 500, fixed=True),
 )
@@ -36,4 +42,4 @@ RECORDING = (
 )
 # fmt: on
 
-EVERY_PARAMETER = (*CONTROLLER, *DETECTOR, *RECOVERY, *HOSTING, *PUBLISHING, *RECORDING)
+EVERY_PARAMETER = (*CONTROLLER, *DETECTOR, *RECOVERY, *HOSTING, *HARDWARE, *PUBLISHING, *RECORDING)

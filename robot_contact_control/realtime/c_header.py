@@ -97,5 +97,12 @@ def header() -> str:
     return _FRAME.format("\n\n".join(parts))
 
 
+def write_header(path: Path) -> None:
+    """Write the header, unless it is up to date: a newer file would make the plugin build again."""
+    text = header()
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+
+
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(header())
+    write_header(Path(sys.argv[1]))

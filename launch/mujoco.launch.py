@@ -1,0 +1,10 @@
+"""Control an arm that MuJoCo simulates."""
+
+from launch import LaunchDescription
+from robot_contact_control.bringup.arguments import SIMULATED, describe_launch
+from robot_contact_control.bringup.mujoco import mujoco
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Start the simulator and the nodes."""
+    return describe_launch(mujoco, use_sim_time="false", **SIMULATED)

@@ -1,0 +1,1 @@
+"""What the launch files do. This needs a full ROS 2 installation."""

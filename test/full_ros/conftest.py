@@ -1,0 +1,46 @@
+"""These tests need a sourced ROS 2 Jazzy with ros2_control, colcon and gz_ros2_control."""
+
+import os
+import shutil
+import subprocess
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from plugin_driver import PLUGIN, REPOSITORY
+
+from robot_contact_control.nodes.launcher import isolate
+from robot_contact_control.realtime.library import object_code
+
+
+@pytest.fixture(scope="session")
+def workspace(tmp_path_factory):
+    """Build both packages, and return the installation. A kept folder makes that quicker."""
+    if not (shutil.which("colcon") and find_spec("launch_ros") and find_spec("controller_manager")):
+        pytest.skip("needs a full ROS 2 installation")
+    folder = Path(os.environ.get("CONTACT_CONTROL_WORKSPACE") or tmp_path_factory.mktemp("ws"))
+    command = ["colcon", "build", "--paths", REPOSITORY, PLUGIN]
+    subprocess.run([*command, "--cmake-args", "-DBUILD_TEST_TOOLS=ON"], cwd=folder, check=True)
+    object_code()
+    return folder / "install"
+
+
+@pytest.fixture(scope="module")
+def sourced(workspace, tmp_path_factory):
+    """Source the workspace, in a ROS domain and a Gazebo partition of their own, on loopback."""
+    script = ["bash", "-c", '. "$0" && env -0', workspace / "local_setup.bash"]
+    listing = subprocess.run(script, capture_output=True, text=True, check=True).stdout
+    before = dict(os.environ)
+    os.environ.update(entry.split("=", 1) for entry in listing.split("\0") if entry)
+    isolate()
+    os.environ["GZ_PARTITION"] = f"contact_control_test_{os.getpid()}"
+    os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("log"))
+    yield workspace
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture
+def program(sourced):
+    name = "robot_contact_control_plugin"
+    return sourced / name / "lib" / name / "driver"
