@@ -125,8 +125,8 @@ class Press(Pressing):
     def run(self, stage: Stage) -> Script:
         """Touch, and keep the force up for the duration."""
         yield from self._touch(stage)
-        span = self._score(stage)
-        yield from stage.wait(self.duration)
+        span, end = self._score(stage), stage.arm.time + self.duration
+        yield from stage.until(lambda: stage.arm.time >= end, np.inf, "")
         span.end = stage.arm.time
 
 
