@@ -17,6 +17,7 @@ STALE_TIME = 0.05  # s; an arm at rest that repeats itself for longer has no noi
 _REST_SPEED = 0.01  # rad/s
 _CLOCK_RESET = 0.5  # s backwards; less is a late message
 _MOST_RESETS = 100
+_LARGEST = 1e20  # more than any stamp in nanoseconds; beyond it a value counts as missing
 _logger = logging.getLogger(__name__)
 
 
@@ -41,12 +42,12 @@ def complete_rows(
     for samples in chunks:
         values = {"time": samples.time[:, None], "position": samples.q}
         values |= {"torque (effort)": samples.torque} if needs_torque else {}
-        finite = {name: np.isfinite(array).all(axis=1) for name, array in values.items()}
+        finite = {name: (np.abs(array) < _LARGEST).all(axis=1) for name, array in values.items()}
         keep = np.logical_and.reduce(list(finite.values()))
         lacking = next(
             (name for name, rows in finite.items() if len(rows) > 0 == rows.sum()), lacking
         )
-        has_speed = keep & np.isfinite(samples.v).all(axis=1)
+        has_speed = keep & (np.abs(samples.v) < _LARGEST).all(axis=1)
         keep = has_speed if 2 * has_speed.sum() > keep.sum() else keep
         if len(kept := _keep(samples, keep, "incomplete", findings)):
             found = True
