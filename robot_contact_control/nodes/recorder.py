@@ -23,7 +23,7 @@ from robot_contact_control.realtime.shared import RECORDER
 from robot_contact_control.recording.black_box import BlackBox
 from robot_contact_control.tasks.schema import RECOVERY
 
-_RATE = 5  # Hz; the ring holds seconds
+_PERIOD = 0.2  # s; the ring holds seconds
 _OWNERS = {"contact_controller": CONTROLLER, "contact_detector": DETECTOR, "supervisor": RECOVERY}
 
 
@@ -52,7 +52,7 @@ class RecorderNode(ArmNode):
 
     def on_arm(self) -> None:
         """Open the first file, if recording is on."""
-        self._ticker.timer_period_ns = 10**9 // _RATE
+        self.tick_period = _PERIOD
         self._box = BlackBox(_folder(self.settings), self.settings)
         if self.settings["record.enabled"]:
             self._box.start()
