@@ -42,10 +42,10 @@ def slow_push(arm, seed, direction=None, detector="dual"):
     return np.inf
 
 
-def false_alarms(arm, seed, duration, detector="dual", kind="realistic"):
+def false_alarms(arm, seed, duration, detector="dual", kind="realistic", parameters=None):
     """Contacts flagged in random point-to-point motion, with pauses and changes of mind."""
     random = np.random.default_rng([seed, 1])
-    rig = Rig(arm, kind, seed, {**_WATCHING, "detector.type": detector})
+    rig = Rig(arm, kind, seed, {**_WATCHING, "detector.type": detector, **(parameters or {})})
     alarms, before = 0, False
     while rig.time < duration:
         turn = random.uniform(-0.25, 0.25, 3)

@@ -31,6 +31,12 @@ _LEAST_FRICTION_ERROR = 0.08  # friction changes with temperature, which one log
 _DEVIATIONS = 2.0
 _FLOOR_DEVIATIONS = 3.0  # zeroing can happen at an error's peak, and then adds to the next
 _NOISE_MARGIN, _MOST_NOISE_MARGIN = 1.6, 12.0  # real noise comes in bursts
+_NOISY = 0.45  # of the slow threshold
+_NOISY_FILTERS = {
+    "detector.gain": (min, 60.0),
+    "detector.slow_gain": (max, 33.0),
+    "detector.debounce": (max, 0.004),
+}
 _RAISE, _RAISES = 1.1, 60
 
 
@@ -69,6 +75,7 @@ def set_thresholds(
     search = _Search(
         settings, np.fmax(_LEAST_FLOOR * default, _FLOOR_DEVIATIONS * findings.error_after)
     )
+    search.choose_filters(folds[len(folds) // 2])
     if not all(search.silence(fold) for fold in folds):
         findings.warnings.append("no threshold silences the held-out data; look at `replay`")
         findings.left_alone.append("detector.*: the held-out data raises alarms")
@@ -80,26 +87,44 @@ class _Search:
     """Starts from narrow thresholds, and widens whichever term lets an alarm through."""
 
     def __init__(self, settings: Settings, floor: Array) -> None:
-        self._floor, self._slow_gain = floor, settings["detector.slow_gain"]
+        self._floor = floor
+        self._filters = {name: settings[name] for name in _NOISY_FILTERS}
         self._noise_margin = settings.schema["detector.noise_margin"].default
 
     def parameters(self, margin: float = 1.0, on_noise: float = 1.0) -> dict[str, Any]:
         """Return the parameters, with the thresholds this much wider than they have to be."""
         return {
+            **self._filters,
             "detector.threshold": rounded(np.clip(margin * self._floor, 0.001, 1000.0)),
             "detector.noise_margin": round(on_noise * self._noise_margin, 1),
         }
 
+    def choose_filters(self, fold: _Fold) -> None:
+        """Where noise would narrow the observer anyway, start it narrow, and ride out spikes."""
+        records, n = self._run(fold), len(self._floor)
+        residual = records["residual"][:, :n]
+        noise = np.std(residual - low_pass(records["time"], residual, self._slow_gain), axis=0)
+        if (noise > _NOISY * np.median(records["threshold"][:, :n], axis=0)).any():
+            for name, (choose, value) in _NOISY_FILTERS.items():
+                self._filters[name] = choose(self._filters[name], value)
+
+    @property
+    def _slow_gain(self) -> float:
+        return float(self._filters["detector.slow_gain"])
+
     def silence(self, fold: _Fold) -> bool:
         """Widen the thresholds until the fold raises no alarm. Return false if it still does."""
         for _ in range(_RAISES):
-            settings = fold.settings.updated(self.parameters(), active=False)
-            records = np.concatenate(list(observe([fold.log], settings)))
-            records = records[records["time"] > records["time"][0] + _SETTLING]
+            records = self._run(fold)
             if not records["in_contact"].any():
                 return True
             self._widen(records)
         return False
+
+    def _run(self, fold: _Fold) -> Any:
+        settings = fold.settings.updated(self.parameters(), active=False)
+        records = np.concatenate(list(observe([fold.log], settings)))
+        return records[records["time"] > records["time"][0] + _SETTLING]
 
     def _widen(self, records: Any) -> None:
         n, time, alarm = len(self._floor), records["time"], np.argmax(records["in_contact"])

@@ -1,0 +1,137 @@
+"""Calibration on logs of the realistic plant, whose errors the tests know and it does not."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from calibration import PAYLOAD, described, found_payload, least_force, record
+from detection import false_alarms
+from force_control import wipe_error
+
+from robot_contact_control import ContactControlError
+from robot_contact_control.calibration.identify import calibrate
+from robot_contact_control.calibration.thresholds import with_changes
+from robot_contact_control.model.corrections import link_inertias, pseudo_inertia
+from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.plants.imperfections import draw
+
+SEED, DURATION = 100, 20.0
+OFFSETS = (0.5, -1.0, 0.8, 0.2, -0.3, 0.1)
+TRUTH = draw("realistic", SEED, 6)
+SETTINGS = described("arm6")
+
+
+@cache
+def log():
+    return record("arm6", SETTINGS, SEED, DURATION)
+
+
+@cache
+def findings():
+    return calibrate(SETTINGS, log())
+
+
+def pushed(samples, start, end, force=(0, 15, 10)):
+    kinematics, torque = Kinematics(SETTINGS.arm), samples.torque.copy()
+    for row in np.flatnonzero((samples.time > start) & (samples.time < end)):
+        torque[row] -= force @ kinematics.tool_jacobian(samples.q[row])[:3]
+    return replace(samples, torque=torque)
+
+
+def test_the_truth_is_within_the_stated_uncertainty():
+    found = calibrate(SETTINGS, replace(log(), torque=log().torque + OFFSETS))
+    for name, truth in (
+        ("robot.effort_offset", OFFSETS),
+        ("robot.friction.coulomb", SETTINGS.arm.coulomb * TRUTH.coulomb_scale),
+        ("robot.friction.viscous", SETTINGS.arm.viscous * TRUTH.viscous_scale),
+        ("robot.armature", SETTINGS["robot.armature"]),
+        ("link masses", link_inertias(SETTINGS.arm.model)[:, 0] * TRUTH.mass_scale),
+    ):
+        estimate = found.estimates[name]
+        assert not (np.abs(estimate.value - truth) > 4 * estimate.deviation + 0.005).any(), name
+    assert found.estimates["robot.friction.coulomb"].deviation.max() < 0.02
+    assert found.error_after.max() < 0.05 < found.error_before.max()
+    assert not found.warnings
+    assert "robot.payload.mass" not in found.changes
+
+
+def test_the_corrected_links_could_exist():
+    arm = with_changes(SETTINGS, findings().changes).arm
+    assert arm.model != SETTINGS.arm.model and arm.described is SETTINGS.arm
+    for inertia in link_inertias(arm.model):
+        assert np.linalg.eigvalsh(pseudo_inertia(inertia))[0] > 0
+
+
+def test_a_second_log_tells_a_payload_from_more_friction():
+    warm = 1.3 * np.array(TRUTH.coulomb_scale)
+    found = found_payload("arm6", SEED, findings().changes, duration=DURATION, coulomb_scale=warm)
+    assert found.changes["robot.payload.mass"] == pytest.approx(1.0, rel=0.03)
+    center = PAYLOAD["payload_center"]
+    assert found.changes["robot.payload.center"] == pytest.approx(center, abs=0.005)
+    coulomb = SETTINGS.arm.coulomb * warm
+    assert found.changes["robot.friction.coulomb"] == pytest.approx(coulomb, rel=0.03)
+    assert "robot.link_corrections" not in found.changes
+
+    loaded = with_changes(SETTINGS, {**findings().changes, **found.changes})
+    assert calibrate(loaded, log()).changes["robot.payload.mass"] == 0.0
+
+
+@pytest.mark.parametrize(("moving", "share"), [(True, 0.5), (False, 0.9)])
+def test_the_least_force_is_halved_in_motion_and_lower_at_rest(moving, share):
+    before, after = (
+        np.median([least_force("arm6", SEED, parameters, moving, trial) for trial in range(3)])
+        for parameters in ({}, findings().changes)
+    )
+    assert after <= share * before
+
+
+def test_the_narrow_thresholds_raise_no_false_alarm():
+    assert false_alarms("arm6", SEED, 10.0, parameters=findings().changes) == 0
+
+
+def test_sensorless_wiping_is_within_0_7_newtons():
+    assert wipe_error("arm6", SEED, 1e5, False, parameters=findings().changes) <= 0.7
+
+
+def test_a_short_contact_is_named_and_left_out():
+    found = calibrate(SETTINGS, pushed(log(), 8.0, 9.5))
+    assert "contact: 7." in found.warnings[0]
+    for name in ("robot.friction.coulomb", "detector.threshold"):
+        assert found.changes[name] == pytest.approx(findings().changes[name], rel=0.2)
+
+
+def test_a_joint_that_stands_still_keeps_its_friction():
+    still = {name: getattr(log(), name) * [1, 1, 1, 1, 1, 0] for name in ("q", "v", "torque")}
+    settings = SETTINGS.updated({"robot.friction.coulomb": 0.7}, active=False)
+    found = calibrate(settings, replace(log(), **still))
+    assert found.changes["robot.friction.coulomb"][5] == 0.7
+    assert np.isnan(found.estimates["robot.friction.coulomb"].deviation[5])
+    assert any(line.startswith("robot.friction.coulomb of joint6") for line in found.left_alone)
+
+
+def test_a_slow_uneven_log_with_gaps_and_bad_rows_gives_the_same():
+    rows = np.sort(np.random.default_rng(0).choice(len(log()), len(log()) // 8))
+    rough = log()[rows[(rows < 9000) | (rows > 9700)]]
+    rough.torque[::97, 2] = np.nan
+    name = "robot.friction.coulomb"
+    assert calibrate(SETTINGS, rough).changes[name] == pytest.approx(
+        findings().changes[name], rel=0.05
+    )
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda s: s[:2000], "needs 4 s"),
+        (lambda s: s[::100], "at least 20 a second"),
+        (lambda s: replace(s, q=s.q * 0 + s.q[0], v=s.v * 0), "hardly moves"),
+        (lambda s: replace(s, torque=s.torque * 0), "never change"),
+        (lambda s: replace(s, torque=-s.torque), "opposite sign"),
+        (lambda s: replace(s, torque=s.torque[:, ::-1]), "another order"),
+        (lambda s: pushed(pushed(s, 2, 7), 11, 16, (20, 0, -10)), "contact"),
+    ],
+)
+def test_an_unfit_log_is_refused_with_its_cause(spoil, cause):
+    with pytest.raises(ContactControlError, match=cause):
+        calibrate(SETTINGS, spoil(log()))

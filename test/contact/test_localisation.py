@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from localisation import link_hit, scores, tip_hit
+from rig import ARMS, HOME, Rig, bundled_arm
+
+from robot_contact_control.contact.events import EventTracker
+from robot_contact_control.contact.localisation import Evidence, Localiser
+from robot_contact_control.model.bundled import BUNDLED_ARMS
+from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.realtime.ring import RingReader
+
+both_arms = pytest.mark.parametrize("name", ARMS)
+
+
+@both_arms
+def test_hits_on_links_are_placed(name):
+    hits = [link_hit(name, seed) for seed in range(2000, 2020)]
+    right, near, miss = scores(hits, len(BUNDLED_ARMS[name].home))
+    assert right >= 0.6 and near >= 0.85 and miss <= 0.03
+    assert np.median([hit.angle for hit in hits]) < 10
+
+
+@both_arms
+@pytest.mark.parametrize(("sensor", "degrees"), [(False, 15), (True, 5)])
+def test_a_hit_on_the_tip_has_the_true_normal(name, sensor, degrees):
+    assert np.median([tip_hit(name, seed, sensor) for seed in range(2000, 2003)]) < degrees
+
+
+@pytest.mark.parametrize("sensor", [False, True])
+@pytest.mark.parametrize(("rise", "nature"), [(0.005, "impact"), (2.0, "push")])
+def test_an_impact_is_told_from_a_push_and_each_ends(sensor, rise, nature):
+    rig = Rig(seed=100, sensor=sensor)
+    ring, tracker = RingReader(rig.controller._cycle.block), EventTracker(Settings(rig.arm))
+    rig.run(0.6)
+    for t in rig.cycles(rise + 0.3):
+        rig.plant.push([0, 25 * min(1, t / rise), 0, 0, 0, 0])
+    rig.plant.push(np.zeros(6))
+    rig.run(0.8)
+    start, end = tracker.feed(ring.read())
+    assert start.nature == nature and start.normal[1] > 0.85
+    assert end.time > 0.6 + rise + 0.3
+    assert end.peak_force == pytest.approx(25, rel=0.3)
+    if sensor and nature == "impact":
+        assert start.point == pytest.approx(HOME, abs=0.02)
+
+
+def test_torques_that_no_single_force_causes_earn_no_confidence():
+    arm, q = bundled_arm("arm7"), np.array(BUNDLED_ARMS["arm7"].home)
+    localiser, noise = Localiser(arm), np.full(7, 0.1)
+    at_tool = [10, 20, 0] @ Kinematics(arm).tool_jacobian(q)[:3]
+    assert localiser.locate(Evidence(q, at_tool, noise)).confidence > 0.5
+    assert localiser.locate(Evidence(q, np.eye(7)[6] * 20, noise)).confidence < 0.1
