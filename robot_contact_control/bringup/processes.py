@@ -24,7 +24,7 @@ _PATIENCE = "120"  # s that a spawner waits for a manager that is still starting
 
 def our_nodes(arguments: Arguments, overrides: Mapping[str, Any]) -> list[Action]:
     """Start the Python nodes. `overrides` go on top of the parameter file."""
-    names = ["contact_controller", "contact_detector", "supervisor"]
+    names = ["contact_controller", "contact_detector", "supervisor", "recorder"]
     names += ["planner"] * arguments.flag("planner")
     names += ["manager_link"] * (overrides["host"] == "external")
     values = {**arguments.overrides, **overrides, "use_sim_time": arguments.use_sim_time}
@@ -34,13 +34,14 @@ def our_nodes(arguments: Arguments, overrides: Mapping[str, Any]) -> list[Action
 def _our_node(name: str, arguments: Arguments, values: Mapping[str, Any]) -> Action:
     """Start a node, and again if it is killed. One that refuses its input ends the launch.
 
-    After any other failure the rest keep running, since they hold the arm.
+    After any other failure the rest keep running, since they hold the arm. So they do after any
+    failure of the recorder, on which the arm does not depend.
     """
 
     def on_exit(event: Any, context: LaunchContext) -> Action | None:
         if context.is_shutdown:
             return None
-        if event.returncode == _BAD_INPUT:
+        if event.returncode == _BAD_INPUT and name != "recorder":
             return Shutdown(reason=f"{name} refused its parameters")
         if event.returncode < 0 and -event.returncode != signal.SIGINT:
             return TimerAction(period=_RESTART_DELAY, actions=[_our_node(name, arguments, values)])

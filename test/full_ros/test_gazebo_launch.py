@@ -117,9 +117,10 @@ def test_killing_a_node_during_a_press_ends_in_the_safe_hold(active, client, nod
     assert (active.run(0.5)["fault"] == Fault.NODE_LOST).all()  # a restart is no reset
 
 
-def test_the_press_does_not_depend_on_manager_link(active, client):
+def test_the_press_depends_on_neither_manager_link_nor_the_recorder(active, client):
     press(active, client)
-    os.kill(active.pid("manager_link"), signal.SIGKILL)
+    for node in ("manager_link", "recorder"):
+        os.kill(active.pid(node), signal.SIGKILL)
     assert abs(force(active.run(3.0)) - 10).max() < 0.5
 
 

@@ -141,3 +141,20 @@ def test_it_starts_a_manager_and_moves_an_arm_that_takes_positions(tmp_path):
         assert launch.output.fault == Fault.STALE_STATE
         np.testing.assert_allclose(launch.output.tool_position, goal, atol=1e-3)
         assert c.call("contact_controller/reset", Trigger).success
+
+
+def test_with_nobody_to_take_the_arm_back_it_stays_held_until_the_next_launch(tmp_path):
+    arguments = {"params_file": position_profile(tmp_path), "namespace": "fr3"}
+    with vendor(tmp_path, mock_urdf(["position"]), "fr3") as client:
+        idle = {"deactivate_controllers": ["holder"], "strictness": SwitchController.Request.STRICT}
+        assert client.call("controller_manager/switch_controller", SwitchController, **idle).ok
+        with Launch("hardware.launch.py", **arguments) as launch:
+            launch.attach()
+            launch.lifecycle("activate")
+            launch.wait_until_held()
+        assert set(claims(client)) == {"contact_host"}
+        with Launch("hardware.launch.py", **arguments) as launch:
+            launch.attach()
+            launch.wait(lambda: "fault node_lost" in launch.log, "the diagnosis")
+            assert client.call("contact_controller/reset", Trigger).success
+            np.testing.assert_allclose(launch.run(0.5)["q"][-1, :7], HOME, atol=1e-4)

@@ -1,7 +1,11 @@
+import os
+import signal
+
 import numpy as np
 import pytest
 from full_ros.launched import Launch, ros2
 
+from robot_contact_control.kernels.codes import Fault
 from robot_contact_control.model.bundled import BUNDLED_ARMS
 
 pytestmark = [pytest.mark.full_ros, pytest.mark.live, pytest.mark.usefixtures("sourced")]
@@ -15,8 +19,27 @@ def test_with_no_arguments_the_bundled_arm_is_held(file):
         records = launch.run(2.0)
         assert not records["phase"].any()
         assert np.ptp(records["tool_position"], axis=0).max() < 0.002
+
+        os.kill(launch.pid("contact_controller"), signal.SIGKILL)
+        launch.wait(lambda: "contact_controller]: fault node_lost" in launch.log, "a restart")
+        assert launch.output.fault == Fault.NODE_LOST
         launch.interrupt()
         assert not launch.shared.path.exists() and "Traceback" not in launch.log
+
+
+def test_an_arm_that_takes_positions_is_held_in_gazebo(tmp_path):
+    profile = tmp_path / "arm.yaml"
+    profile.write_text(
+        "/**: {ros__parameters: {mode: admittance, robot.command_interface: position, "
+        "robot.tool_frame: tool0, robot.adds_gravity: true, hardware.sensor: absent}}"
+    )
+    arguments = {"params_file": profile, "description": BUNDLED_ARMS["arm6"].path}
+    with Launch("gazebo.launch.py", **arguments) as launch:
+        launch.attach()
+        launch.wait_until_held()
+        records = launch.run(1.0)
+        assert not records["phase"].any()
+        assert np.abs(records["tool_position"] - [0.5, 0, 0.3]).max() < 0.001
 
 
 def test_a_description_alone_is_enough_with_simulated_time_in_a_namespace():

@@ -29,7 +29,8 @@ def make_rig(program, tmp_path):
     rigs = []
 
     def make(values=None, plant=None, arm=ARM, q=HOME, **options):
-        given = {"robot.armature": ARMATURE if arm is ARM else 0.1, **(values or {})}
+        given = {"robot.armature": ARMATURE if arm is ARM else 0.1, "robot.friction.coulomb": 0.0}
+        given |= values or {}
         path = tmp_path / f"block{len(rigs)}"
         rigs.append(Rig(program, path, Settings(arm, given), q, plant, **options))
         return rigs[-1]
@@ -216,7 +217,7 @@ def test_a_continuous_joint_may_report_its_angle_wrapped(make_rig, interface):
     ids=["wall clock set ahead", "wall clock set back", "clock in bursts", "no clock"],
 )
 def test_a_jumping_ros_clock_does_not_disturb_a_move(make_rig, simulated, clock):
-    rig = make_rig({"robot.friction.coulomb": 0.0}, {"coulomb": np.zeros(7)}, simulated=simulated)
+    rig = make_rig(simulated=simulated)
     rig.commander.activate()
     assert rig.driver.engage(rig.plant.read()).ok
     for step in range(1500):
