@@ -93,6 +93,15 @@ class Controller:
         self._require_active("set_target")
         self._commander.set_target(position, orientation, wrench, joints)
 
+    def approach(self, position: ArrayLike, direction: ArrayLike) -> None:
+        """Move until touch: go along `direction` to a surface that is near `position`.
+
+        The touch stays under `approach.force_limit`, and then the tool presses with
+        `approach.force` until the target wrench is set to zero. Position targets slide it along.
+        """
+        self._require_active("approach")
+        self._commander.approach(position, direction)
+
     def follow_trajectory(
         self, times: ArrayLike, positions: ArrayLike, velocities: ArrayLike | None = None
     ) -> float:

@@ -57,7 +57,12 @@ class Record(Struct):
     surface_gap_speed: float
     contact_probability: PerMode
     contact_mode: int
+    chatter_frequency: float  # Hz, of the last chatter; 0 if there has been none
+    chatter_stiffness: float  # N/m that this frequency implies
+    gain_scale: float  # below 1 once chatter has calmed the loop
+    tank_level: float  # J
     mode: int
+    reason: int
     phase: int
     fault: int
     trigger: int

@@ -12,6 +12,19 @@ class Mode(IntEnum):
     HYBRID = 3
     POSITION = 4
     FLOAT = 5
+    AUTO = 6
+
+
+class Reason(IntEnum):
+    """Why the law in force was picked."""
+
+    CHOSEN = 0
+    GUARDED_APPROACH = 1
+    ARM_TAKES_POSITIONS = 2
+    NO_TARGET_FORCE = 3
+    FORCE_TARGET = 4
+    STIFF_OR_UNKNOWN_SURFACE = 5
+    SOFT_SURFACE = 6
 
 
 class Phase(IntEnum):
@@ -41,6 +54,7 @@ class Fault(IntEnum):
     STOP_REQUESTED = 10
     STALE_TARGET = 11
     NUMERICAL = 12
+    NO_SURFACE = 13
 
 
 class Trigger(IntEnum):
@@ -66,6 +80,23 @@ class Reaction(IntEnum):
 
     REFLEX = 0
     NONE = 1
+
+
+class Reflex(IntEnum):
+    """What the reflex does."""
+
+    STOP = 0
+    RETREAT = 1
+    YIELD = 2
+    SLIDE = 3
+
+
+class ChatterReaction(IntEnum):
+    """What an oscillation that does not die out causes."""
+
+    CALM = 0
+    REPORT = 1
+    NONE = 2
 
 
 class EffortSource(IntEnum):

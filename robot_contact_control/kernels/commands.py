@@ -1,28 +1,26 @@
-"""Takes new gains and commands out of the mailboxes and applies them in order."""
+"""Takes new commands out of their mailbox and applies them in order."""
 
 from robot_contact_control.kernels import observer, sensor
 from robot_contact_control.kernels.block import Block
-from robot_contact_control.kernels.codes import Fault, Mode, Phase
+from robot_contact_control.kernels.codes import Fault, Phase
 from robot_contact_control.kernels.goals import (
     CLOSING_RATE,
     start_pending_trajectory,
     take_targets,
 )
-from robot_contact_control.kernels.handover import assign, differ, fetch
+from robot_contact_control.kernels.handover import assign, fetch
 from robot_contact_control.kernels.intrinsics import (
     address,
     clear,
-    floats_at,
     kernel,
     load_counter,
-    size_of,
 )
-from robot_contact_control.kernels.linalg import approach, copy, set_identity
+from robot_contact_control.kernels.linalg import copy, set_identity
 from robot_contact_control.kernels.phases import is_latched, report_fault
 from robot_contact_control.kernels.rest import restart_rest
 from robot_contact_control.kernels.shapes import MAX_DELAY_CYCLES, MAX_JOINTS, WATCHERS
 from robot_contact_control.kernels.state import State
-from robot_contact_control.kernels.switching import anchor, begin_blend, takes_positions
+from robot_contact_control.kernels.switching import anchor, begin_blend
 
 
 @kernel
@@ -50,57 +48,12 @@ def restart(block: Block) -> None:
     set_identity(state.laws.joint_modes, MAX_JOINTS)
     copy(block.measured.q, state.laws.wall_lower, n)
     copy(block.measured.q, state.laws.wall_upper, n)
-    anchor(block, True)
+    clear(state.chatter)
+    clear(state.compliant)
+    copy(block.measured.q, state.compliant.q, n)
+    anchor(block)
     for slot in range(MAX_DELAY_CYCLES):
         copy(state.terms.gravity, state.history[slot], n)
-
-
-@kernel
-def _holds_position(mode: int) -> bool:
-    return mode == Mode.IMPEDANCE or mode == Mode.JOINT_IMPEDANCE or mode == Mode.POSITION
-
-
-@kernel
-def _switch_law(block: Block) -> None:
-    """Change the law. The motion goal survives only if the arm was freely following it."""
-    state = block.state
-    following = _holds_position(state.gains.structure.mode) and not state.detector.in_contact
-    assign(state.inbox.gains.structure, state.gains.structure)
-    if state.machine.enabled and not is_latched(state):
-        if not following:
-            anchor(block, not takes_positions(state))
-        begin_blend(state, state.gains.options.ramp_time)
-
-
-@kernel
-def take_gains(block: Block) -> None:
-    """Take new parameters, and advance the ramp towards them. An idle controller needs no ramp."""
-    state = block.state
-    inbox = state.inbox
-    seen = inbox.detector_sequence
-    inbox.detector_sequence = fetch(block.detector_gains, seen, inbox.detector_gains)
-    if inbox.detector_sequence != seen:
-        assign(inbox.detector_gains, state.detector_gains)
-
-    seen = inbox.gains_sequence
-    inbox.gains_sequence = fetch(block.gains, seen, inbox.gains)
-    if inbox.gains_sequence != seen:
-        assign(inbox.gains.options, state.gains.options)
-        if differ(inbox.gains.tuning, state.wanted):
-            assign(inbox.gains.tuning, state.wanted)
-            state.ramp_left = state.gains.options.ramp_time
-        if differ(inbox.gains.structure, state.gains.structure):
-            _switch_law(block)
-
-    if state.ramp_left > state.clock.dt and state.machine.enabled:
-        count = size_of(state.wanted) // 8
-        tuning = floats_at(address(state.gains.tuning), count)
-        wanted = floats_at(address(state.wanted), count)
-        approach(wanted, state.clock.dt / state.ramp_left, tuning, count)
-        state.ramp_left -= state.clock.dt
-    elif state.ramp_left > 0.0:
-        assign(state.wanted, state.gains.tuning)
-        state.ramp_left = 0.0
 
 
 @kernel
@@ -120,7 +73,8 @@ def fetch_command(block: Block) -> None:
 @kernel
 def _reset(block: Block) -> None:
     state = block.state
-    anchor(block, not takes_positions(state))
+    anchor(block)
+    state.laws.spent = 0.0
     begin_blend(state, state.gains.options.ramp_time)
     state.machine.phase = Phase.CONTACT if state.detector.in_contact else Phase.FREE
     state.machine.fault = Fault.NONE

@@ -1,6 +1,7 @@
 """The cycle: commands → state check → observer → mode machine → reference → law → limits."""
 
 from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.chatter import watch_chatter
 from robot_contact_control.kernels.clock import Tick, advance_clock, shorten_step
 from robot_contact_control.kernels.codes import Fault, Mode, Phase, Reaction
 from robot_contact_control.kernels.commands import (
@@ -8,12 +9,13 @@ from robot_contact_control.kernels.commands import (
     fetch_command,
     restart,
     restart_estimates,
-    take_gains,
     watch_nodes,
 )
 from robot_contact_control.kernels.detector import update_detector
 from robot_contact_control.kernels.estimators.update import update_estimates
+from robot_contact_control.kernels.gains import take_gains
 from robot_contact_control.kernels.geometry import linear, norm
+from robot_contact_control.kernels.guard import update_guard
 from robot_contact_control.kernels.handover import assign
 from robot_contact_control.kernels.inputs import TermSources
 from robot_contact_control.kernels.intrinsics import kernel
@@ -35,9 +37,12 @@ from robot_contact_control.kernels.observer import update_observer, uses_measure
 from robot_contact_control.kernels.phases import is_latched, next_phase, report_fault
 from robot_contact_control.kernels.record import write_record
 from robot_contact_control.kernels.reference import advance_reference, is_moving
+from robot_contact_control.kernels.selection import select_law
 from robot_contact_control.kernels.sensor import update_sensor
+from robot_contact_control.kernels.snag import slides_free
 from robot_contact_control.kernels.surprise import contact_force, is_surprised
 from robot_contact_control.kernels.switching import blend_torque, enter_hold, takes_positions
+from robot_contact_control.kernels.task import follow_surface
 from robot_contact_control.kernels.terms import load_terms
 
 COAST_TIME = 0.02  # s of gravity torque without a valid joint state, before the plant's own stop
@@ -107,7 +112,8 @@ def _update_phase(block: Block, reanchor: bool) -> None:
     if norm(linear(state.terms.twist)) > SPEED_TRIP * allowed_speed(state) + SPEED_TRIP_MARGIN:
         report_fault(state, Fault.SPEED_LIMIT.value)
     reacts = state.gains.options.reaction_on_contact == Reaction.REFLEX
-    surprised = is_surprised(block, latched) and reacts
+    surprised = is_surprised(block, latched or state.snag.left > 0.0) and reacts
+    surprised = not slides_free(block, surprised) and surprised
     seeking = state.command.expect_contact or not all_within(state.goal.wrench, 0.0, 6)
     machine.phase = next_phase(state, surprised, seeking)
     if is_latched(state) and (reanchor or not latched):
@@ -136,6 +142,7 @@ def _run_law(block: Block) -> None:
     elif mode == Mode.ADMITTANCE:
         admittance(block)
     elif mode == Mode.HYBRID:
+        follow_surface(state)
         hybrid(block)
     elif mode == Mode.POSITION:
         computed_torque(block)
@@ -149,6 +156,7 @@ def _control(block: Block, first: bool, reanchor: bool) -> bool:
     state, n = block.state, block.chain.joints
     shorten_step(state.clock)
     _update_phase(block, reanchor)
+    watch_chatter(block)
     _run_law(block)
     brake_tool(block)
     guard_joints(block)
@@ -197,6 +205,8 @@ def cycle(block: Block, sources: TermSources) -> None:
     state.observer.primed &= not interrupted
     if state.machine.enabled:
         watch_nodes(block)
+    update_guard(block)
+    select_law(block)
     _estimate(block)
     if state.machine.enabled:
         stop = not _control(block, activated or resumed, interrupted)

@@ -66,6 +66,12 @@ def cross(a: Triple, b: Triple) -> Triple:
 
 
 @kernel
+def inner(a: Triple, b: Triple) -> float:
+    """Return a · b."""
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
 def norm(a: Triple) -> float:
     """Return |a|."""
     return math.sqrt(a[0] * a[0] + a[1] * a[1] + a[2] * a[2])

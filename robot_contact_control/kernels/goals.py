@@ -2,9 +2,10 @@
 
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.codes import GoalKind, Mode
+from robot_contact_control.kernels.guard import begin_guard
 from robot_contact_control.kernels.handover import assign, fetch
 from robot_contact_control.kernels.intrinsics import kernel
-from robot_contact_control.kernels.linalg import clip, copy, copy_matrix
+from robot_contact_control.kernels.linalg import clip, copy, copy_matrix, fill
 from robot_contact_control.kernels.state import State
 
 CLOSING_RATE = 20.0  # 1/s
@@ -32,7 +33,7 @@ def _take_pose(state: State, position: bool, orientation: bool) -> None:
 def take_targets(block: Block, after: int) -> None:
     """Apply the command's targets that are newer than serial `after`. The newest motion wins."""
     state, n = block.state, block.chain.joints
-    command, goal, mode = state.command, state.goal, state.gains.structure.mode
+    command, goal, mode = state.command, state.goal, state.chosen.mode
     if command.wrench_serial > after:
         copy(command.wrench, goal.wrench, 6)
     joint_law = mode == Mode.JOINT_IMPEDANCE or mode == Mode.POSITION
@@ -43,13 +44,18 @@ def take_targets(block: Block, after: int) -> None:
 
     joints = command.joints_serial if joint_law else 0
     pose = max(command.position_serial, command.orientation_serial)
-    newest = max(joints, pose, command.trajectory_serial)
+    newest = max(joints, pose, command.trajectory_serial, command.approach_serial)
     if newest <= after:
         return
+    if state.guard.travelling and newest != command.approach_serial:  # another goal calls it off
+        fill(0.0, goal.wrench, 6)
     goal.trajectory_pending = newest == command.trajectory_serial
     if newest == joints:
         goal.kind, goal.rate = GoalKind.JOINTS, CLOSING_RATE
         copy(command.joints, goal.joints, n)
+    elif newest == command.approach_serial:
+        _take_pose(state, False, command.orientation_serial > after)
+        begin_guard(state)
     elif newest == pose:
         _take_pose(state, command.position_serial > after, command.orientation_serial > after)
 

@@ -101,6 +101,15 @@ class Options(Struct):
     reaction_on_contact: int
     reaction_friction: float
     approach_stiffness: float
+    reaction_reflex: int
+    reaction_retreat_distance: float
+    approach_force_limit: float
+    approach_uncertainty: float
+    chatter_reaction: int
+    chatter_force: float
+    tank_capacity: float
+    hybrid_follow_surface: bool
+    limits_impact_force: float
     limits_state_timeout: float
     limits_node_timeout: float
     robot_command_interface: int
@@ -160,6 +169,7 @@ class Command(Struct):
     joints_serial: int
     wrench_serial: int
     trajectory_serial: int
+    approach_serial: int
     stop_cause: int
     enabled: bool
     expect_contact: bool
@@ -167,6 +177,8 @@ class Command(Struct):
     rotation: Matrix3
     joints: Joints
     wrench: Vector6
+    approach_position: Vector3
+    approach_rotation: Matrix3  # its z axis is the direction of approach
 
 
 class Trajectory(Struct):

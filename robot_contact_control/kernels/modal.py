@@ -25,7 +25,8 @@ _SLOWEST = 1e-3  # rad/s
 @kernel
 def frequency_ceiling(state: State) -> float:
     """Return the highest natural frequency, in rad/s, that the loop's delay allows."""
-    return PHASE_BUDGET / (state.gains.tuning.robot_delay + 0.5 * state.clock.period)
+    lag = state.gains.tuning.robot_delay + 0.5 * state.clock.period
+    return (1.0 - state.chatter.cut) * PHASE_BUDGET / lag
 
 
 @kernel
@@ -67,17 +68,20 @@ def spring_force(modes: Array, error: Array, out: Array, n: int) -> None:
 @kernel
 def add_damping(
     modes: Array, frequency: Array, ratio: Array, velocity: Array, out: Array, n: int
-) -> None:
-    """out += D velocity, with a damping ratio for each axis."""
+) -> float:
+    """out += D velocity, with a damping ratio for each axis. Return the power dissipated."""
     weighted, modal = scratch(MAX_JOINTS), scratch(MAX_JOINTS)
     for i in range(n):
         weighted[i] = math.sqrt(ratio[i]) * velocity[i]
     add_transposed(modes, weighted, modal, n, n)
+    power = 0.0
     for i in range(n):
+        power += 2.0 / frequency[i] * modal[i] ** 2
         modal[i] *= 2.0 / frequency[i]
     multiply(modes, modal, weighted, n, n)
     for i in range(n):
         out[i] += math.sqrt(ratio[i]) * weighted[i]
+    return power
 
 
 @kernel

@@ -9,6 +9,7 @@ from robot_contact_control.kernels.intrinsics import kernel
 from robot_contact_control.kernels.linalg import copy
 from robot_contact_control.kernels.observer import is_zeroing
 from robot_contact_control.kernels.reference import is_moving
+from robot_contact_control.kernels.tank import tank_level
 from robot_contact_control.kernels.terms import RELIABLE_DEFICIENCY
 
 
@@ -33,6 +34,9 @@ def write_record(block: Block, stop: bool) -> None:
     copy(state.compliant.position, out.reference_position, 3)
     to_quaternion(state.compliant.rotation, out.reference_orientation)
     out.mode = state.gains.structure.mode
+    out.reason = state.machine.reason
+    out.chatter_frequency, out.chatter_stiffness = state.chatter.frequency, state.chatter.stiffness
+    out.gain_scale, out.tank_level = 1.0 - state.chatter.cut, tank_level(state)
     out.phase = state.machine.phase
     out.fault = state.machine.fault
     out.trigger = state.detector.trigger

@@ -9,6 +9,7 @@ import math
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.codes import GoalKind
+from robot_contact_control.kernels.estimators.impact import effective_mass, touch_speed
 from robot_contact_control.kernels.geometry import angular, excess, linear, norm, pose_error
 from robot_contact_control.kernels.goals import CLOSING_RATE
 from robot_contact_control.kernels.intrinsics import kernel, scratch
@@ -33,8 +34,10 @@ from robot_contact_control.kernels.linalg import (
 )
 from robot_contact_control.kernels.shapes import MAX_JOINTS
 from robot_contact_control.kernels.state import Reference, State
+from robot_contact_control.kernels.terms import match_twist
 
 SPEED_SHARE = 0.95  # of each speed limit, which leaves room for tracking errors
+SNAG_SPEED = 0.06  # m/s
 POSTURE_RATE = 2.0  # 1/s
 ANGULAR_ACCELERATION_LEVER = 0.25  # m: turns `limits.acceleration` into rad/s²
 _BRAKING_SHARE = 0.5  # of the acceleration limits
@@ -45,11 +48,29 @@ _RESTING_SPEED = 1e-4  # rad/s
 
 
 @kernel
+def _speed_limit(block: Block, reference: Reference, twist: Array) -> float:
+    """Return the tool's speed limit along a twist: lower after a snag, or for a gentle impact."""
+    state = block.state
+    options, limit = state.gains.options, state.gains.tuning.limits_speed
+    if state.snag.steps > 0:
+        limit = min(limit, SNAG_SPEED)
+    speed = norm(linear(twist))
+    if options.limits_impact_force > 0.0 and speed > 1e-9:
+        heading, n = scratch(3), block.chain.joints
+        add_scaled(1.0 / speed, twist, heading, 3)
+        mass = effective_mass(state.terms.mass_factor, reference.jacobian, heading, n)
+        limit = min(
+            limit, touch_speed(options.limits_impact_force, options.approach_stiffness, mass)
+        )
+    return limit
+
+
+@kernel
 def speed_ratio(block: Block, reference: Reference, velocity: Array) -> float:
     """Return the largest ratio of a joint motion's speeds, the tool's too, to their limits."""
     tuning, twist = block.state.gains.tuning, scratch(6)
     multiply(reference.jacobian, velocity, twist, 6, block.chain.joints)
-    ratio = excess(twist, tuning.limits_speed, tuning.limits_angular_speed)
+    ratio = excess(twist, _speed_limit(block, reference, twist), tuning.limits_angular_speed)
     for j in range(block.chain.joints):
         ratio = max(ratio, abs(velocity[j]) / tuning.limits_joint_speed[j])
     return ratio / SPEED_SHARE
@@ -135,7 +156,7 @@ def _sample_trajectory(state: State, velocity: Array, acceleration: Array, n: in
             velocity[j] = start + t * (2.0 * square + 3.0 * t * cube)
             acceleration[j] = 2.0 * square + 6.0 * t * cube
     copy(goal.joints, goal.posture, n)
-    goal.trajectory_time += state.clock.dt
+    goal.trajectory_time += (1.0 - goal.trajectory_lag) * state.clock.dt
 
 
 @kernel
@@ -144,17 +165,20 @@ def advance_reference(block: Block) -> None:
     state, n, dt = block.state, block.chain.joints, block.state.clock.dt
     reference, goal = state.reference, state.goal
     step, velocity, acceleration = scratch(MAX_JOINTS), scratch(MAX_JOINTS), scratch(MAX_JOINTS)
-    if goal.kind == GoalKind.TRAJECTORY:
-        _sample_trajectory(state, velocity, acceleration, n)
-    if goal.kind == GoalKind.POSE:
+    if state.snag.left > 0.0:
+        match_twist(state.terms, state.snag.twist, velocity, n)
+    elif goal.kind == GoalKind.POSE:
         _pose_step(block, step, velocity)
     else:
+        if goal.kind == GoalKind.TRAJECTORY:
+            _sample_trajectory(state, velocity, acceleration, n)
         subtract(goal.joints, reference.q, step, n)
 
     slowest = min(1.0, 0.5 / (_VELOCITY_RATE * dt))  # long cycles need lower gains
     braking_rate = math.sqrt(2.0 * _BRAKING_SHARE / (_acceleration_ratio(block, step) + 1e-12))
     add_scaled(min(slowest * goal.rate, braking_rate), step, velocity, n)
     share = allowed_share(block, reference, velocity)
+    goal.trajectory_lag = 1.0 - share  # slowing its clock keeps a trajectory on its path
     rate = slowest * _VELOCITY_RATE * goal.rate / CLOSING_RATE
     for j in range(n):
         acceleration[j] = share * acceleration[j] + rate * (share * velocity[j] - reference.v[j])

@@ -6,6 +6,7 @@ from robot_contact_control.kernels.inputs import (
     DetectorGains,
     Gains,
     SensorReading,
+    Structure,
     Trajectory,
     Tuning,
 )
@@ -142,6 +143,7 @@ class Machine(Struct):
 
     phase: int
     fault: int
+    reason: int
     accepted: float  # the level up to which the present contact causes no reflex
     over_limit_for: float
     blend: Joints  # the torque step of the last switch, which fades
@@ -164,6 +166,7 @@ class Goal(Struct):
     rate: float  # 1/s, at which the reference closes in
     pose_time: float  # when the last pose came
     trajectory_time: float
+    trajectory_lag: float  # the share of its speed that the limits take from a trajectory
     segment: int
     trajectory_pending: bool
 
@@ -193,11 +196,66 @@ class Laws(Struct):
     tool_modes: Matrix6
     joint_modes: JointMatrix
     drive: Joints  # the feed-forward beyond C v + g
+    tool_error: Vector6  # of the spring at the tool
+    spent: float  # J that the energy tank lacks
+    guided_speed: float
+    tilt: Vector3  # the rotation vector that lays the task frame on the estimated surface
+    hold_time: float
+    push: Vector6  # the wrench that caused the reflex, summed over its first moments
     wall_lower: Joints
     wall_upper: Joints
     pressing: float  # over 1 when a sensorless force loop has clearly found its surface
     approaching: bool  # a force axis is still moving freely towards its surface
     softened: bool  # a gain was capped to keep the loop stable
+
+
+class Guard(Struct):
+    """The guarded approach."""
+
+    point: Vector3
+    direction: Vector3
+    rotation: Matrix3
+    standoff: float
+    speed: float
+    active: bool
+    travelling: bool
+    touched: bool
+
+
+class Snag(Struct):
+    """The sliding reflex."""
+
+    twist: Vector6
+    left: float  # s of the present step; negative since its end
+    steps: int
+
+
+class Oscillation(Struct):
+    """The swings of a three-vector along its liveliest axis."""
+
+    smooth: Vector3
+    mean: Vector3
+    power: Vector3
+    axis: int
+    swings: int
+    swing_time: float
+    elapsed: float
+    peak: float
+    last_peak: float
+    first_height: float
+    high: bool
+
+
+class Chatter(Struct):
+    """The chatter detector."""
+
+    force: Oscillation
+    speed: Oscillation
+    count: int
+    since: float
+    frequency: float
+    stiffness: float
+    cut: float  # the share by which the gains' ceilings are lowered
 
 
 class Inbox(Struct):
@@ -222,6 +280,8 @@ class State(Struct):
     """Everything that the cycle keeps."""
 
     gains: Gains  # in force now
+    chosen: Structure  # the user's law, which `gains.structure` may override
+    next_law: Structure
     wanted: Tuning  # the end of the ramp
     ramp_left: float
     detector_gains: DetectorGains
@@ -239,6 +299,9 @@ class State(Struct):
     reference: Reference  # follows the goal
     compliant: Reference  # the reference plus the admittance's give; else equal to it
     laws: Laws
+    guard: Guard
+    snag: Snag
+    chatter: Chatter
     torque: Joints  # wanted this cycle, gravity included
     applied: Joints  # after the limits, gravity included
     sent: Joints  # what the arm is sent

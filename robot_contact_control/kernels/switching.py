@@ -7,7 +7,7 @@ new law's fades out.
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.codes import CommandInterface, GoalKind
 from robot_contact_control.kernels.handover import assign
-from robot_contact_control.kernels.intrinsics import kernel
+from robot_contact_control.kernels.intrinsics import clear, kernel
 from robot_contact_control.kernels.kinematics import locate
 from robot_contact_control.kernels.linalg import add_scaled, copy, fill, subtract
 from robot_contact_control.kernels.state import State
@@ -22,30 +22,41 @@ def takes_positions(state: State) -> bool:
 
 
 @kernel
-def anchor(block: Block, at_arm: bool) -> None:
-    """Drop the motion goal, and restart the reference at the arm or at the last position command.
+def rebase(block: Block) -> None:
+    """Restart the reference at the arm, and clear what the laws have built up.
 
-    A position command keeps its speed, so that it can brake rather than jump.
+    For an arm that takes positions it restarts at the last command instead, and keeps its speed,
+    so that it can brake rather than jump.
     """
     state, n = block.state, block.chain.joints
-    reference, goal, laws = state.reference, state.goal, state.laws
+    reference, laws = state.reference, state.laws
     assign(state.compliant, reference)
-    if at_arm:
+    if not takes_positions(state):
         copy(block.measured.q, reference.q, n)
         fill(0.0, reference.v, n)
     fill(0.0, reference.a, n)
     locate(block.chain, reference)
     assign(reference, state.compliant)
-    goal.kind, goal.trajectory_pending = GoalKind.JOINTS, False
-    copy(reference.q, goal.joints, n)
-    copy(reference.q, goal.posture, n)
-    laws.pressing, laws.approaching = 0.0, False
+    laws.pressing, laws.approaching, laws.guided_speed = 0.0, False, 0.0
     fill(0.0, laws.drive, n)
     fill(0.0, laws.standing, n)
+    fill(0.0, laws.tilt, 3)
     fill(0.0, laws.touch, 6)
     fill(0.0, laws.integral, 6)
     fill(0.0, laws.surface_twist, 6)
     fill(0.0, laws.admittance_twist, 6)
+
+
+@kernel
+def anchor(block: Block) -> None:
+    """Rebase, and drop the motion goal."""
+    state, n = block.state, block.chain.joints
+    rebase(block)
+    clear(state.guard)
+    clear(state.snag)
+    state.goal.kind, state.goal.trajectory_pending = GoalKind.JOINTS, False
+    copy(state.reference.q, state.goal.joints, n)
+    copy(state.reference.q, state.goal.posture, n)
 
 
 @kernel
@@ -59,7 +70,9 @@ def begin_blend(state: State, duration: float) -> None:
 def enter_hold(block: Block) -> None:
     """Drop every target and anchor the safe hold."""
     state = block.state
-    anchor(block, not takes_positions(state))
+    anchor(block)
+    state.laws.hold_time = 0.0
+    fill(0.0, state.laws.push, 6)
     fill(0.0, state.goal.wrench, 6)
     fill(0.0, state.laws.wrench, 6)
     begin_blend(state, HOLD_BLEND_TIME)

@@ -4,11 +4,13 @@ import numpy as np
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.codes import (
+    ChatterReaction,
     CommandInterface,
     DetectorType,
     EffortSource,
     Mode,
     Reaction,
+    Reflex,
 )
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.scales import joint_levers
@@ -57,7 +59,7 @@ ROBOT = (
 )
 
 LAWS = (
-    P("mode", "impedance", "The control law.", choices=Mode),
+    P("mode", "impedance", "The control law; auto picks one, and says why.", choices=Mode),
     P("ramp_time", 0.2, "Time over which new gains, or a new law, take over.", "s", 0.02, 5),
     P("impedance.stiffness", six(1000.0, 30.0), "Stiffness at the tool; hybrid's motion axes too.",
       "N/m, Nm/rad", 0, six(10_000, 500), 6),
@@ -97,6 +99,7 @@ LAWS = (
     P("hybrid.approach_speed", 0.01, "Speed along the force axes while there is no surface.",
       "m/s", 0.001, 0.25),
     P("approach.stiffness", 1e6, "The stiffest that a surface may be.", "N/m", 100, 1e9),
+    P("hybrid.follow_surface", False, "Tilt the target force onto the surface's estimated normal."),
     P("float.damping_rate", 1.0, "How quickly a floating arm coasts to a stop.", "1/s", 0, 50),
 )
 
@@ -127,6 +130,23 @@ SAFETY = (
     P("limits.torque_rate", 1000.0, "Change of each command.", "Nm/s", 10, 1e5, PER_JOINT),
     P("limits.state_timeout", 0.1, "A longer gap between joint states is a fault.", "s", 0.005, 1),
     P("limits.node_timeout", 1.0, "A node that is silent for longer causes a fault.", "s", 0.1, 10),
+)
+
+IMPACTS = (
+    P("approach.force", 10.0, "The force that a guarded approach ends in.", "N", 0.5, 1000),
+    P("approach.force_limit", 20.0, "The force that its touch must stay under.", "N", 1, 2000),
+    P("approach.uncertainty", 0.003, "How far the surface may be from where it is said to be.",
+      "m", 0, 0.5),
+    P("limits.impact_force", 0.0,
+      "Keep to speeds at which hitting a surface of approach.stiffness peaks below this. 0 is off.",
+      "N", 0, 10_000),
+    P("reaction.reflex", "stop", "What the reflex does.", choices=Reflex),
+    P("reaction.retreat_distance", 0.02, "How far a retreat goes.", "m", 0.001, 0.2),
+    P("chatter.reaction", "calm", "What an oscillation that does not die out causes.",
+      choices=ChatterReaction),
+    P("chatter.force", 4.0, "The amplitude of force that counts as chatter.", "N", 0.2, 500),
+    P("tank.capacity", 0.0, "Energy that force control and rising stiffness may spend. 0 is off.",
+      "J", 0, 1000),
 )
 
 SENSOR = (
@@ -168,4 +188,4 @@ DETECTOR = (
 )
 # fmt: on
 
-CONTROLLER = (*SETUP, *ROBOT, *LAWS, *SAFETY, *SENSOR)
+CONTROLLER = (*SETUP, *ROBOT, *LAWS, *SAFETY, *IMPACTS, *SENSOR)

@@ -13,7 +13,7 @@ from robot_contact_control.parameters.parameter import Parameter, Value
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
 
 _DEEPEST = 8
-_POSITION_MODES = ("admittance", "position")
+_POSITION_MODES = ("admittance", "position", "auto")
 _LEAST_DAMPING_RATIO = 0.1
 
 

@@ -42,6 +42,13 @@ def rotation_from_quaternion(name: str, xyzw: ArrayLike) -> Array:
     return np.array(pin.Quaternion(quaternion / length).toRotationMatrix())
 
 
+def _checked_position(position: ArrayLike) -> Array:
+    checked = as_vector("position", position, 3)
+    if np.abs(checked).max() > FARTHEST_TARGET:
+        raise ContactControlError(f"position is over {FARTHEST_TARGET:g} m away")
+    return checked
+
+
 class Commander:
     """The one writer of a block's gains, commands, trajectory and sensor mailboxes.
 
@@ -109,9 +116,7 @@ class Commander:
         """Set any of the targets, in the base frame; all of them or, on an error, none."""
         fields: dict[str, Array] = {}
         if position is not None:
-            fields["position"] = as_vector("position", position, 3)
-            if np.abs(fields["position"]).max() > FARTHEST_TARGET:
-                raise ContactControlError(f"position is over {FARTHEST_TARGET:g} m away")
+            fields["position"] = _checked_position(position)
         if orientation is not None:
             fields["rotation"] = rotation_from_quaternion("orientation", orientation)
         if wrench is not None:
@@ -120,6 +125,22 @@ class Commander:
             fields["joints"] = self._checked_joints(joints)
         kinds = ("orientation" if name == "rotation" else name for name in fields)
         self._send(*kinds, **fields)
+
+    def approach(self, position: ArrayLike, direction: ArrayLike) -> None:
+        """Start a guarded approach along `direction` to a surface that is near `position`."""
+        settings, point = self.settings, _checked_position(position)
+        heading = as_vector("direction", direction, 3)
+        if not 1e-9 < np.hypot.reduce(heading) < 1e9:
+            raise ContactControlError("direction must be a vector that points at the surface")
+        if settings["robot.command_interface"] == "position":
+            raise ContactControlError("a guarded approach needs an arm that takes torques")
+        if settings["approach.force"] >= settings["approach.force_limit"]:
+            raise ContactControlError("approach.force must be below approach.force_limit")
+        heading /= np.hypot.reduce(heading)
+        wrench = self._checked_wrench([*(settings["approach.force"] * heading), 0, 0, 0])
+        turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0.0, 1.0]), heading)
+        fields = {"approach_position": point, "approach_rotation": turn.toRotationMatrix()}
+        self._send("approach", "wrench", wrench=wrench, **fields)
 
     def follow_trajectory(
         self, q: Array, times: ArrayLike, positions: ArrayLike, velocities: ArrayLike | None = None

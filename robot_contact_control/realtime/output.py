@@ -6,7 +6,7 @@ import numpy as np
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Record
-from robot_contact_control.kernels.codes import Fault, Mode, Phase
+from robot_contact_control.kernels.codes import Fault, Mode, Phase, Reason
 
 _FIELDS: Any = Record.dtype.fields
 _OFFSETS = {name: field[1] for name, field in _FIELDS.items()}
@@ -57,8 +57,19 @@ class Output:
 
     @property
     def mode(self) -> str:
-        """The law that the user chose, even while the safe hold replaces it."""
+        """The law in force, or the one that the safe hold replaces. It is never auto."""
         return Mode(self._integer("mode")).name.lower()
+
+    @property
+    def reason(self) -> str:
+        """Why that law: chosen, guarded_approach, or one of the reasons of auto."""
+        return Reason(self._integer("reason")).name.lower()
+
+    @property
+    def chatter(self) -> tuple[float, float] | None:
+        """The last chatter's frequency in Hz and the stiffness in N/m that it implies, or None."""
+        frequency, stiffness = self._floats("chatter_frequency", 2).tolist()
+        return (frequency, stiffness) if frequency else None
 
     @property
     def phase(self) -> str:

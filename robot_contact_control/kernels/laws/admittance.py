@@ -8,6 +8,7 @@ import math
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.codes import Mode, Reason
 from robot_contact_control.kernels.geometry import pose_error
 from robot_contact_control.kernels.intrinsics import kernel, scratch
 from robot_contact_control.kernels.kinematics import (
@@ -36,6 +37,7 @@ from robot_contact_control.kernels.linalg import (
     subtract,
 )
 from robot_contact_control.kernels.reference import POSTURE_RATE, allowed_share
+from robot_contact_control.kernels.selection import stable_damping
 from robot_contact_control.kernels.shapes import MAX_JOINTS
 from robot_contact_control.kernels.state import State
 
@@ -76,7 +78,10 @@ def gate(block: Block, wrench: Array, deadband: float) -> None:
 def integrate_axis(state: State, axis: int, force: float, stiffness: float) -> None:
     """Advance one axis's velocity by an implicit Euler step, which is stable for any gains."""
     tuning, twist, dt = state.gains.tuning, state.laws.admittance_twist, state.clock.dt
-    mass, damping = tuning.admittance_mass[axis], tuning.admittance_damping[axis]
+    calm = 1.0 - state.chatter.cut
+    mass, damping = tuning.admittance_mass[axis] / calm, tuning.admittance_damping[axis] / calm**2
+    if state.machine.reason == Reason.ARM_TAKES_POSITIONS and axis < 3:
+        damping = max(damping, stable_damping(state))
     twist[axis] = (mass * twist[axis] + dt * force) / (mass + dt * (damping + dt * stiffness))
 
 
@@ -117,7 +122,7 @@ def _give_way(block: Block, static: Array) -> None:
     gate(block, external, tuning.admittance_deadband if state.sensor.present else deadband)
     for axis in range(6):
         if selected[axis]:
-            stiffness = tuning.admittance_stiffness[axis]
+            stiffness = 0.0 if state.chosen.mode == Mode.AUTO else tuning.admittance_stiffness[axis]
             static[axis] = state.laws.wrench[axis] - stiffness * offset[axis]
             integrate_axis(state, axis, static[axis] + external[axis], stiffness)
         else:

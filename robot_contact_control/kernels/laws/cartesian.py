@@ -29,6 +29,7 @@ from robot_contact_control.kernels.modal import (
 )
 from robot_contact_control.kernels.shapes import MAX_JOINTS
 from robot_contact_control.kernels.state import Reference, State
+from robot_contact_control.kernels.tank import refill
 from robot_contact_control.kernels.terms import match_twist
 
 FORCE_HEADROOM = 1.25  # the spring saturates this far above `limits.force`, so the limit can trip
@@ -104,7 +105,8 @@ def spring_damper(
     spring_force(modes, error, out, 6)
     load = excess(out, bounds[0], bounds[1])
     saturate(out, bounds[0], bounds[1])
-    add_damping(modes, frequency, ratio, error_rate, out, 6)
+    refill(state, add_damping(modes, frequency, ratio, error_rate, out, 6))
+    copy(error, state.laws.tool_error, 6)
     return load
 
 

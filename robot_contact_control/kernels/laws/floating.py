@@ -10,7 +10,7 @@ from robot_contact_control.kernels.switching import anchor
 def floating(block: Block) -> None:
     """Compute the torque. The reference stays with the arm."""
     state, n = block.state, block.chain.joints
-    anchor(block, True)
+    anchor(block)
     multiply(state.terms.mass, block.measured.v, state.torque, n, n)
     scale(-state.gains.tuning.float_damping_rate, state.torque, n)
     add_scaled(1.0, state.terms.gravity, state.torque, n)

@@ -1,9 +1,4 @@
-"""Hybrid control: force on the chosen axes of the task frame, impedance on the others.
-
-On a force axis F = feed-forward + k_i ∫ (F_target - F) dt - b v, with b in proportion to the
-effective mass. The integrand is clipped to what a speed cap leaves, which is the anti-windup: with
-no surface, the same integrator holds the tool at `hybrid.approach_speed`.
-"""
+"""Hybrid control: force on the chosen axes of the task frame, impedance on the others."""
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
@@ -24,71 +19,16 @@ from robot_contact_control.kernels.laws.cartesian import (
     tracking_error,
 )
 from robot_contact_control.kernels.laws.feedforward import start_torque
-from robot_contact_control.kernels.laws.touch import feed_forward
-from robot_contact_control.kernels.linalg import clip, copy, multiply, smoothing
-from robot_contact_control.kernels.modal import frequency_ceiling
+from robot_contact_control.kernels.laws.force_axis import follow_approach, guide, regulate
+from robot_contact_control.kernels.linalg import copy, multiply, smoothing
 from robot_contact_control.kernels.point_force import estimate_point_force
 from robot_contact_control.kernels.shapes import MAX_JOINTS
-from robot_contact_control.kernels.state import State
-from robot_contact_control.kernels.task import task_rotation
+from robot_contact_control.kernels.task import task_rotation, untilted_rotation
 from robot_contact_control.kernels.terms import match_twist
 
-FOLLOWING_SPEED = 0.05  # m/s added to the cap in contact, to follow a surface that falls away
-TURNING_LEVER = 0.1  # m: turns the speed caps into rad/s
-_INTEGRAL_SHARE = 0.5  # of `limits.force` and `limits.moment`
 _LEAST_TARGET = 0.01  # N or Nm
-_FREE_SHARE = 0.7  # of the approach speed: any slower, and something may be in the way
-_PRESSED_SHARE = 0.7  # of the target force, which counts as contact without a sensor
-_LEAST_PRESS = 1.5  # times `detector.sensor_threshold`, likewise
-_PRESSING_RATE = 50.0  # 1/s
 _SURFACE_RATE = 10.0  # 1/s
 _SLIDING_SPEED = 0.01  # m/s
-
-
-@kernel
-def _regulate(
-    state: State, axis: int, wanted: float, applied: float, speed: float, mass: float
-) -> float:
-    """Return the force to command on one force axis."""
-    tuning, laws = state.gains.tuning, state.laws
-    rate = min(tuning.hybrid_damping_rate, frequency_ceiling(state))
-    damping = rate * mass
-    forward = feed_forward(state, axis, wanted, applied)
-    touching = forward / wanted if wanted != 0.0 else 0.0
-    advance = tuning.hybrid_approach_speed + FOLLOWING_SPEED * touching**2
-    retreat = 0.5 * tuning.limits_speed if state.detector.in_contact else advance
-    lever = 1.0 if axis < 3 else TURNING_LEVER
-    upper = (advance if wanted > 0.0 else retreat) / lever
-    lower = -(advance if wanted < 0.0 else retreat) / lever
-    error = wanted - applied
-    if wanted == 0.0:  # no surface to seek: stay put, and give way to a force beyond doubt
-        sensed = state.sensor.present and abs(applied) > 2.0 * tuning.admittance_deadband * lever
-        error = (error if sensed or state.detector.in_contact else 0.0) - damping * speed
-    error = clip(error, damping * (lower - speed), damping * (upper - speed))
-    gain = min(tuning.hybrid_integral_gain, 0.6 * rate)  # stable only while below the damping rate
-    bound = _INTEGRAL_SHARE * (tuning.limits_force if axis < 3 else tuning.limits_moment)
-    laws.integral[axis] = clip(laws.integral[axis] + gain * error * state.clock.dt, -bound, bound)
-    return forward + laws.integral[axis] - damping * speed
-
-
-@kernel
-def _follow_approach(
-    state: State, wanted: Array, external: Array, twist: Array, out: Array
-) -> None:
-    """Write the velocity of the approach, and tell the detector how far it has come."""
-    laws, speed = state.laws, state.gains.tuning.hybrid_approach_speed
-    least = _LEAST_PRESS * state.detector_gains.detector_sensor_threshold
-    pressing, laws.approaching = 0.0, False
-    for axis in range(3):
-        if state.gains.structure.hybrid_force_axes[axis] and wanted[axis] != 0.0:
-            sign = 1.0 if wanted[axis] > 0.0 else -1.0
-            applied = -sign * external[axis]
-            pressing = max(pressing, applied / max(_PRESSED_SHARE * abs(wanted[axis]), least))
-            if not state.detector.in_contact:
-                out[axis] = sign * speed
-                laws.approaching |= sign * twist[axis] > _FREE_SHARE * speed
-    pressing = 0.0 if state.sensor.present else pressing
-    laws.pressing += smoothing(_PRESSING_RATE, state.clock.dt) * (pressing - laws.pressing)
 
 
 @kernel
@@ -106,12 +46,12 @@ def _start_torque(block: Block, rotation: Array, twist: Array, approach: Array) 
     unrotate_six(rotation, tool_acceleration, tool_acceleration)
     force_axes = state.gains.structure.hybrid_force_axes
     for axis in range(6):
-        if force_axes[axis]:
+        if force_axes[axis] and not state.guard.travelling:
             tool_velocity[axis] = tool_acceleration[axis] = 0.0
     sliding = min(1.0, norm(linear(tool_velocity)) / _SLIDING_SPEED)
     share = smoothing(_SURFACE_RATE, state.clock.dt)
     for axis in range(6):
-        if force_axes[axis]:
+        if force_axes[axis] and not state.guard.travelling:
             laws.surface_twist[axis] += share * (twist[axis] - laws.surface_twist[axis])
             tool_velocity[axis] = sliding * laws.surface_twist[axis] + approach[axis]
     rotate_six(rotation, tool_velocity, tool_velocity)
@@ -141,10 +81,14 @@ def hybrid(block: Block) -> None:
     tracking_error(state, state.reference, rotation, error, error_rate)
     for axis in range(6):
         stiffness[axis] = 0.0 if force_axes[axis] else tuning.impedance_stiffness[axis]
+        error[axis] = 0.0 if force_axes[axis] else error[axis]
     ratio, bounds = tuning.impedance_damping_ratio, spring_bounds(state)
     spring_damper(state, stiffness, ratio, mobility, error, error_rate, bounds, wrench)
 
-    unrotate_six(rotation, state.laws.wrench, wanted)
+    untilted, moving, approach = scratch(3, 3), scratch(6), scratch(6)
+    untilted_rotation(state, untilted)
+    unrotate_six(untilted, state.laws.wrench, wanted)
+    unrotate_six(rotation, state.reference.twist, moving)
     if state.sensor.present:
         unrotate_six(rotation, state.sensor.wrench, external)
     else:
@@ -153,10 +97,11 @@ def hybrid(block: Block) -> None:
     for axis in range(6):
         if abs(wanted[axis]) < _LEAST_TARGET:  # what rounding leaves of a target on another axis
             wanted[axis] = 0.0
-        if force_axes[axis]:
-            mass = 1.0 / mobility[axis, axis]
-            wrench[axis] = _regulate(state, axis, wanted[axis], -external[axis], twist[axis], mass)
-    approach = scratch(6)
-    _follow_approach(state, wanted, external, twist, approach)
+        mass = 1.0 / mobility[axis, axis]
+        if force_axes[axis] and state.guard.travelling:
+            wrench[axis] = guide(state, axis, moving[axis], twist[axis], mass)
+        elif force_axes[axis]:
+            wrench[axis] = regulate(state, axis, wanted[axis], -external[axis], twist[axis], mass)
+    follow_approach(state, wanted, external, twist, approach)
     _start_torque(block, rotation, twist, approach)
     apply_wrench(block, state.reference, jacobian, mobility, wrench)

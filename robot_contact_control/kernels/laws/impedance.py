@@ -18,12 +18,14 @@ from robot_contact_control.kernels.linalg import (
     add_scaled,
     cholesky,
     copy_matrix,
+    dot,
     multiply,
     set_identity,
     solve,
     subtract,
 )
 from robot_contact_control.kernels.state import State
+from robot_contact_control.kernels.tank import afford_power
 
 LIGHTEST = 0.25  # of the arm's own effective mass; any less feeds back too much force
 
@@ -35,7 +37,7 @@ def _wanted_mobility(state: State, mobility: Array, out: Array) -> bool:
     shaped = False
     for axis in range(6):
         mass = state.gains.structure.impedance_mass[axis]
-        if mass > 0.0 and state.sensor.present:
+        if mass > 0.0 and state.sensor.present and state.chatter.cut == 0.0:
             shaped = True
             for other in range(6):
                 out[axis, other] = out[other, axis] = 0.0
@@ -68,7 +70,8 @@ def impedance(block: Block) -> None:
     tracking_error(state, reference, base, error, error_rate)
     stiffness, ratio = tuning.impedance_stiffness, tuning.impedance_damping_ratio
     spring_damper(state, stiffness, ratio, wanted, error, error_rate, spring_bounds(state), wrench)
-    add_scaled(1.0, state.laws.wrench, wrench, 6)
+    share = afford_power(state, dot(state.laws.wrench, state.terms.twist, 6))
+    add_scaled(share, state.laws.wrench, wrench, 6)
     if shaped:
         _shape_inertia(state, mobility, wanted, wrench)
     start_torque(block, reference.v, reference.a)

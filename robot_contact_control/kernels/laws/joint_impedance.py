@@ -8,6 +8,7 @@ from robot_contact_control.kernels.laws.feedforward import start_torque
 from robot_contact_control.kernels.linalg import add_scaled, inverse_from_factor, subtract
 from robot_contact_control.kernels.modal import add_damping, ceiling_for, find_modes, spring_force
 from robot_contact_control.kernels.shapes import MAX_JOINTS
+from robot_contact_control.kernels.tank import refill
 
 
 @kernel
@@ -26,6 +27,6 @@ def joint_impedance(block: Block) -> None:
     subtract(reference.q, block.measured.q, error, n)
     spring_force(modes, error, torque, n)
     subtract(reference.v, block.measured.v, error, n)
-    add_damping(modes, frequency, ratio, error, torque, n)
+    refill(state, add_damping(modes, frequency, ratio, error, torque, n))
     start_torque(block, reference.v, reference.a)
     add_scaled(1.0, torque, state.torque, n)

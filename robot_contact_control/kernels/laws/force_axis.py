@@ -1,0 +1,95 @@
+"""One force-controlled axis: F = feed-forward + k_i ∫ (F_target - F) dt - b v.
+
+The damping b is in proportion to the effective mass. The integrand is clipped to what a speed cap
+leaves, which is the anti-windup: with no surface, the same integrator holds the approach speed.
+"""
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.intrinsics import kernel
+from robot_contact_control.kernels.laws.touch import feed_forward
+from robot_contact_control.kernels.linalg import clip, smoothing
+from robot_contact_control.kernels.modal import frequency_ceiling
+from robot_contact_control.kernels.state import State
+from robot_contact_control.kernels.tank import afford_power, refill
+
+FOLLOWING_SPEED = 0.05  # m/s added to the cap in contact, to follow a surface that falls away
+TURNING_LEVER = 0.1  # m: turns the speed caps into rad/s
+INTEGRAL_PER_RATE = 0.6  # the loop is stable only while k_i stays below the damping rate
+_INTEGRAL_SHARE = 0.5  # of `limits.force` and `limits.moment`
+_FREE_SHARE = 0.7  # of the approach speed: any slower, and something may be in the way
+_PRESSED_SHARE = 0.7  # of the target force, which counts as contact without a sensor
+_LEAST_PRESS = 1.5  # times `detector.sensor_threshold`, likewise
+_PRESSING_RATE = 50.0  # 1/s
+
+
+@kernel
+def _damping_rate(state: State) -> float:
+    rate = (1.0 - state.chatter.cut) * state.gains.tuning.hybrid_damping_rate
+    return min(rate, frequency_ceiling(state))
+
+
+@kernel
+def _approach_speed(state: State) -> float:
+    return state.guard.speed if state.guard.active else state.gains.tuning.hybrid_approach_speed
+
+
+@kernel
+def _integrate(state: State, axis: int, error: float) -> None:
+    tuning, integral = state.gains.tuning, state.laws.integral
+    gain = min(tuning.hybrid_integral_gain, INTEGRAL_PER_RATE * _damping_rate(state))
+    gain *= 1.0 - state.chatter.cut
+    bound = _INTEGRAL_SHARE * (tuning.limits_force if axis < 3 else tuning.limits_moment)
+    integral[axis] = clip(integral[axis] + gain * error * state.clock.dt, -bound, bound)
+
+
+@kernel
+def guide(state: State, axis: int, wanted_speed: float, speed: float, mass: float) -> float:
+    """Return the force that follows a speed, with the integrator that will then hold the force."""
+    damping = _damping_rate(state) * mass
+    state.laws.integral[axis] += damping * (wanted_speed - state.laws.guided_speed)
+    state.laws.guided_speed = wanted_speed
+    _integrate(state, axis, damping * (wanted_speed - speed))
+    return float(state.laws.integral[axis] - damping * speed)
+
+
+@kernel
+def regulate(
+    state: State, axis: int, wanted: float, applied: float, speed: float, mass: float
+) -> float:
+    """Return the force to command, from the wanted and the measured force on the world."""
+    tuning = state.gains.tuning
+    damping = _damping_rate(state) * mass
+    forward = feed_forward(state, axis, wanted, applied)
+    touching = forward / wanted if wanted != 0.0 else 0.0
+    advance = _approach_speed(state) + FOLLOWING_SPEED * touching**2
+    retreat = 0.5 * tuning.limits_speed if state.detector.in_contact else advance
+    lever = 1.0 if axis < 3 else TURNING_LEVER
+    upper = (advance if wanted > 0.0 else retreat) / lever
+    lower = -(advance if wanted < 0.0 else retreat) / lever
+    error = wanted - applied
+    if wanted == 0.0:  # no surface to seek: stay put, and give way to a force beyond doubt
+        sensed = state.sensor.present and abs(applied) > 2.0 * tuning.admittance_deadband * lever
+        error = (error if sensed or state.detector.in_contact else 0.0) - damping * speed
+    _integrate(state, axis, clip(error, damping * (lower - speed), damping * (upper - speed)))
+    active = forward + state.laws.integral[axis]
+    refill(state, damping * speed**2)
+    return afford_power(state, active * speed) * active - damping * speed
+
+
+@kernel
+def follow_approach(state: State, wanted: Array, external: Array, twist: Array, out: Array) -> None:
+    """Write the velocity of the approach, and tell the detector how far it has come."""
+    laws, speed = state.laws, _approach_speed(state)
+    least = _LEAST_PRESS * state.detector_gains.detector_sensor_threshold
+    pressing, laws.approaching = 0.0, state.guard.travelling
+    for axis in range(3):
+        forced = state.gains.structure.hybrid_force_axes[axis] and not state.guard.travelling
+        if forced and wanted[axis] != 0.0:
+            sign = 1.0 if wanted[axis] > 0.0 else -1.0
+            applied = -sign * external[axis]
+            pressing = max(pressing, applied / max(_PRESSED_SHARE * abs(wanted[axis]), least))
+            if not state.detector.in_contact:
+                out[axis] = sign * speed
+                laws.approaching |= sign * twist[axis] > _FREE_SHARE * speed
+    pressing = 0.0 if state.sensor.present else pressing
+    laws.pressing += smoothing(_PRESSING_RATE, state.clock.dt) * (pressing - laws.pressing)
