@@ -10,7 +10,7 @@ from robot_contact_control.model.arm import load_arm
 from robot_contact_control.model.bundled import BUNDLED_ARMS
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.arm_setup import with_corrections
-from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.parameters.settings import Settings, flatten
 from robot_contact_control.plants.imperfections import draw
 from robot_contact_control.plants.mujoco_plant import MujocoPlant
 from robot_contact_control.plants.scene import Body, Scene
@@ -56,7 +56,7 @@ class Rig:
         values = {"robot.armature": armature}
         if kind == "ideal":
             values["robot.friction.coulomb"] = 0.0
-        values.update(parameters or {})
+        values.update(flatten(parameters or {}))
         self.controller = Controller(Settings(with_corrections(arm, values), values))
         self.plant = MujocoPlant(
             arm,

@@ -81,7 +81,7 @@ class NumpyCycle:
     def _apply(self, wrench: Array, posture: Reference, mobility: Array) -> Array:
         jacobian, rate = self._tool.jacobian, self._gains["impedance.nullspace_frequency"]
         wanted = rate**2 * (posture.q - self._q) + 2 * rate * (posture.v - self._v)
-        wanted -= self._inverse @ (jacobian @ wanted)
+        wanted = null_motion(jacobian, self._inverse, wanted)
         reaction = np.linalg.solve(mobility, jacobian @ wanted)
         return self._mass @ wanted + jacobian.T @ (wrench - reaction)
 

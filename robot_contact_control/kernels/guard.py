@@ -72,8 +72,6 @@ def update_guard(block: Block) -> None:
         return
     guard.touched |= state.detector.in_contact
     beyond = inner(minus(linear(terms.position), linear(guard.point)), linear(guard.direction))
-    pushed_in = (
-        abs(state.laws.touch[2]) > 0.5 * wanted
-    )  # a soft surface gives way before it is felt
+    pushed_in = abs(state.laws.touch[2]) > 0.5 * wanted  # into a soft surface
     if beyond > options.approach_uncertainty + OVERTRAVEL and not (guard.touched or pushed_in):
         report_fault(state, Fault.NO_SURFACE.value)

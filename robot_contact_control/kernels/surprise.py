@@ -49,8 +49,8 @@ def _observed_level(block: Block, signals: Signals, noise_margin: float, rotatio
     for axis in range(6):
         variance = 1e-6
         for j in range(n):
-            threshold = state.detector.threshold[j] + noise_margin * state.detector.noise[j]
-            variance += (inverse[axis, j] * threshold) ** 2
+            noise = noise_margin * state.detector.noise[j]
+            variance += inverse[axis, j] ** 2 * (state.detector.threshold[j] ** 2 + noise**2)
         thresholds[axis] = math.sqrt(variance)
     return _unexplained(state, wrench, thresholds)
 

@@ -37,7 +37,7 @@ def afford_power(state: State, power: float) -> float:
 
 @kernel
 def afford_stiffness(state: State, before: Array, stiffness: Array, error: Array, n: int) -> bool:
-    """Pay for a change of stiffness, and take back what cannot be paid. Tell if all of it stands."""
+    """Pay for a change of stiffness, and take back what cannot be paid. Tell if all is paid."""
     if state.gains.options.tank_capacity == 0.0:
         return True
     cost = 0.0

@@ -16,8 +16,8 @@ SLIDING_SPEED = 0.05  # rad/s above which Coulomb friction is taken as fully dev
 STOPPED_SPEED = 0.006  # rad/s below which a joint may be stuck
 BASELINE_RATE = 20.0  # rad/s, the band-pass's lower corner
 MOST_NARROWING = 4.0  # noise divides the bandwidth by at most this
-_RINGING_RATE = 12.0  # 1/s, at which elastic joints are taken to calm down
-_SLOW_RINGING = 0.25  # of the ringing, what passes the slow filter
+_RINGING_RATE = 8.0  # 1/s, at which elastic joints are taken to calm down
+_SLOW_RINGING = 0.2  # of the ringing, what passes the slow filter
 _HYSTERESIS = 0.07  # of a push
 _HYSTERESIS_RATE = 3.0  # 1/s
 _NOISE_SHARE = 2.5  # times the noise should stay below the slow threshold
@@ -76,7 +76,8 @@ def _follow_noise(block: Block) -> None:
         if not is_zeroing(state):  # the start of a contact must not pass for noise
             deviation = min(deviation, 4.0 * detector.noise[j] + 1e-3)
         detector.noise[j] += share * (deviation - detector.noise[j])
-        threshold = max(detector.threshold[j], state.detector_gains.detector_threshold[j])
+        threshold = state.detector_gains.detector_threshold[j] + state.observer.coulomb[j]
+        threshold += detector.steady_error[j]
         noisiest = max(noisiest, _NOISE_SHARE * detector.noise[j] / threshold)
     narrowing = state.observer.narrowing + _NOISE_RATE * dt * clip(noisiest - 1.0, -0.5, 0.5)
     state.observer.narrowing = clip(narrowing, 0.0, math.log(MOST_NARROWING))

@@ -1,5 +1,6 @@
 """One cycle's result, as users see it."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,20 @@ import numpy as np
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Record
 from robot_contact_control.kernels.codes import Fault, Mode, Phase, Reason
+from robot_contact_control.kernels.estimators.layout import ContactMode
 
 _FIELDS: Any = Record.dtype.fields
 _OFFSETS = {name: field[1] for name, field in _FIELDS.items()}
+
+
+@dataclass(frozen=True)
+class Surface:
+    """An estimate, in the base frame. The normal points out of the surface."""
+
+    position: Array
+    normal: Array
+    stiffness: float  # N/m; 0 while unknown
+    stiffness_is_bound: bool  # the encoders resolve no more, so the truth may be any higher
 
 
 class Output:
@@ -64,6 +76,24 @@ class Output:
     def reason(self) -> str:
         """Why that law: chosen, guarded_approach, or one of the reasons of auto."""
         return Reason(self._integer("reason")).name.lower()
+
+    @property
+    def contact_mode(self) -> dict[str, float]:
+        """The probability of each of free, impact, sticking and sliding."""
+        probability = self._floats("contact_probability", len(ContactMode))
+        return {mode.name.lower(): float(probability[mode]) for mode in ContactMode}
+
+    @property
+    def surface(self) -> Surface | None:
+        """The surface that the tool touches, or touched last; None before the first touch."""
+        if not self._bytes[_OFFSETS["surface_known"]]:
+            return None
+        return Surface(
+            self._floats("surface_position", 3),
+            self._floats("surface_normal", 3),
+            float(self._floats("surface_stiffness", 1)[0]),
+            bool(self._bytes[_OFFSETS["stiffness_is_bound"]]),
+        )
 
     @property
     def chatter(self) -> tuple[float, float] | None:

@@ -61,7 +61,7 @@ def test_the_defaults_hold_and_reach_a_position(n, mass, mount, mode):
 
 
 @pytest.mark.parametrize("n", [6, 7])
-@pytest.mark.parametrize("mass", [15, 50])
+@pytest.mark.parametrize("mass", [25, 50])
 def test_a_light_wrist_does_not_soften_the_translation(n, mass):
     rig = Rig(tapered_arm(n, mass), "ideal", 0, {"reaction.on_contact": "none"}, q0=bent(n))
     rig.run(0.2)

@@ -107,10 +107,11 @@ def test_the_task_frame_may_ride_on_the_tool():
 
 
 @both_arms
-@pytest.mark.parametrize("true_friction", [1.0, 0.0])
-def test_a_sensorless_press_is_right_whether_friction_sticks_or_lets_go(arm, true_friction):
+@pytest.mark.parametrize("creeping", [False, True])
+def test_a_sensorless_press_is_right_whether_friction_sticks_or_creeps(arm, creeping):
     rig = Rig(arm, seed=100, parameters=HYBRID, bodies=[table(0.012)])
+    if creeping:  # as MuJoCo's own defaults do
+        rig.plant.model.dof_solimp[:, :2], rig.plant.model.dof_solref[:] = (0.9, 0.95), (0.02, 1)
     touch_down(rig)
-    rig.plant.model.dof_frictionloss[:] *= true_friction
     rig.run(4.0)
     assert rig.run(0.5, lambda rig: rig.force[2]).mean() == pytest.approx(10, abs=3)

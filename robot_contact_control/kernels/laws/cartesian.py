@@ -129,7 +129,8 @@ def apply_wrench(
     subtract(reference.v, block.measured.v, error_rate, n)
     scale(frequency**2, error, n)
     add_scaled(2.0 * frequency, error_rate, error, n)
-    match_twist(state.terms, still, error, n)
+    for _ in range(3):  # each pass removes what the damping let through
+        match_twist(state.terms, still, error, n)
     multiply(state.terms.mass, error, torque, n, n)
     add_scaled(1.0, torque, state.torque, n)
 
