@@ -6,12 +6,12 @@ found, every feedback gain's ceiling drops by a step, until new gains or a reset
 
 import math
 
+from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.codes import ChatterReaction, Mode
 from robot_contact_control.kernels.estimators.impact import effective_mass
-from robot_contact_control.kernels.geometry import Triple, linear, minus
 from robot_contact_control.kernels.intrinsics import kernel, scratch
-from robot_contact_control.kernels.linalg import smoothing
+from robot_contact_control.kernels.linalg import smoothing, subtract
 from robot_contact_control.kernels.state import Oscillation
 from robot_contact_control.kernels.switching import HOLD_BLEND_TIME, begin_blend
 
@@ -29,7 +29,7 @@ _SUSTAINED = 0.85  # of the first swing's peak
 
 
 @kernel
-def _frequency(wave: Oscillation, signal: Triple, rate: float, size: float, dt: float) -> float:
+def _frequency(wave: Oscillation, signal: Array, rate: float, size: float, dt: float) -> float:
     """Return the frequency in Hz on the cycle that confirms an oscillation above `size`, else 0."""
     quick, slow = smoothing(rate, dt), smoothing(_MEAN_RATE, dt)
     for i in range(3):
@@ -65,9 +65,10 @@ def watch_chatter(block: Block) -> None:
     if options.chatter_reaction == ChatterReaction.NONE or state.gains.structure.mode == Mode.FLOAT:
         return
     size = options.chatter_force * (1.0 if state.sensor.present else _SENSORLESS_FACTOR)
-    frequency = _frequency(chatter.force, linear(state.external_wrench), _FORCE_RATE, size, dt)
+    frequency = _frequency(chatter.force, state.external_wrench, _FORCE_RATE, size, dt)
     axis = chatter.force.axis
-    speed = minus(linear(terms.twist), linear(state.reference.twist))
+    speed = scratch(3)
+    subtract(terms.twist, state.reference.twist, speed, 3)
     shaking = _frequency(chatter.speed, speed, _SPEED_RATE, SHAKING_SPEED, dt)
     if frequency == 0.0:
         frequency, axis = shaking, chatter.speed.axis

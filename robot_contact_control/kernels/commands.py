@@ -96,7 +96,7 @@ def apply_command(block: Block) -> bool:
             after = command.activate_serial
         state.machine.enabled = command.enabled or held
         release = command.reset_serial
-        if state.machine.fault == Fault.NONE:
+        if state.machine.fault == Fault.NONE and command.stop_serial <= after:
             release = max(release, command.resume_serial)
         if release > max(after, command.stop_serial) and is_latched(state):
             after = release

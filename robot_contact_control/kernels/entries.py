@@ -40,21 +40,20 @@ def _entries() -> dict[str, tuple[Any, Any]]:
 
 def compile_object() -> bytes:
     """Return position-independent machine code for this processor, exporting only the entries."""
-    entries, module = _entries(), None
-    for name, (function, signature) in entries.items():
+    module = llvm.parse_assembly("")
+    for name, (function, signature) in _entries().items():
         compiled = numba.cfunc(signature, **OPTIONS)(function)
         part = llvm.parse_assembly(compiled.inspect_llvm())
         part.get_function(compiled.native_name).name = name
         for value in (*part.functions, *part.global_variables):
             if not value.is_declaration and value.name != name:
                 value.linkage = "internal"
-        if module is None:
-            module = part
-        else:
-            module.link_in(part)
+        module.link_in(part)
     machine = target_machine()
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
     builder.getModulePassManager().run(module, builder)
+    if any(function.name.startswith(("Py", "numba_", "NRT_")) for function in module.functions):
+        raise SystemExit("a kernel can raise or allocate, so its code would not stand alone")
     return bytes(machine.emit_object(module))
 
 
