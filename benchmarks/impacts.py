@@ -1,0 +1,105 @@
+"""Guarded approach, wiping from very soft to very hard, and the calming of chatter."""
+
+import argparse
+from dataclasses import dataclass
+
+import numpy as np
+from force_control import PRESS, wipe_forces
+from rig import ARMS, HOME, Rig, table
+
+UNSTABLE = {
+    "hybrid": {"mode": "hybrid", "robot.delay": 0.0, "hybrid.damping_rate": 200},
+    "admittance": {
+        "mode": "admittance",
+        "robot.command_interface": "position",
+        "admittance.mass": [5, 5, 5, 1, 1, 1],
+        "admittance.damping": [300, 300, 300, 10, 10, 10],
+    },
+}
+
+
+@dataclass
+class Approach:
+    settled: float  # s from the command until the force stays within 1 N of 10 N
+    peak: float  # N
+    lost: int  # times that the contact was lost
+    fault: str | None
+
+
+def guarded_approach(arm, seed, stiffness, misplaced=None, sensor=True):
+    """Approach a table that is said to be 15 cm below, and is up to 3 mm off."""
+    if misplaced is None:
+        misplaced = np.random.default_rng([seed, 2]).uniform(-0.003, 0.003)
+    rig = Rig(arm, seed=seed, bodies=[table(0.15 + misplaced, stiffness=stiffness)], sensor=sensor)
+    rig.run(0.15)
+    rig.controller.approach(HOME - [0, 0, 0.15], [0, 0, -1])
+    seen = rig.run(3.2, lambda rig: (rig.force[2], rig.plant.truth().peak_force))
+    force = seen[:, 0]
+    settled = (np.flatnonzero(np.abs(force - 10) > 1)[-1] + 1) * 1e-3
+    lost = int(np.sum(np.diff((force > 0).astype(int)) < 0))
+    return Approach(settled, seen[:, 1].max(), lost, rig.out.fault)
+
+
+def wide_wipe_error(arm, seed, stiffness):
+    """N RMS with a sensor, from 2 s after the sliding starts."""
+    return float(np.sqrt(np.mean((wipe_forces(arm, seed, stiffness, True)[500:] - 10) ** 2)))
+
+
+def chatter(arm, seed, law, reaction="calm"):
+    """Press on a hard table with unstable gains. Return the rig and the true force of each cycle."""
+    parameters = {**UNSTABLE[law], "chatter.reaction": reaction, "limits.force": 1000}
+    interface = parameters.get("robot.command_interface", "effort")
+    surface = table(0.008, stiffness=1e6 if law == "hybrid" else 1e5, damping_ratio=0.02)
+    flaws = {"delay": 0.004}
+    rig = Rig(
+        arm,
+        "realistic",
+        seed,
+        parameters,
+        [surface],
+        True,
+        flaws=flaws,
+        command_interface=interface,
+    )
+    rig.run(0.2)
+    rig.controller.set_target(wrench=PRESS)
+    return rig, rig.run(3.0, lambda rig: rig.force[2])
+
+
+def chatter_duration(force):
+    """Seconds from the first swing of over 4 N about the target until the last."""
+    touched = np.flatnonzero(force > 10)[0]
+    wild = np.flatnonzero(np.abs(force[touched:] - 10) > 4)
+    return (wild[-1] - wild[0]) * 1e-3 if len(wild) else 0.0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--plants", type=int, default=10)
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.plants)
+    for arm in ARMS:
+        print(f"{arm}, worst of {len(seeds)} plants")
+        for stiffness in (1e4, 1e5, 1e6):
+            offsets = np.linspace(-0.003, 0.003, len(seeds))
+            runs = [
+                guarded_approach(arm, s, stiffness, x) for s, x in zip(seeds, offsets, strict=True)
+            ]
+            print(
+                f"  approach to {stiffness:.0e} N/m: holds after {max(r.settled for r in runs):.2f} s, "
+                f"peak {max(r.peak for r in runs):.1f} N, contact lost in {sum(r.lost > 0 for r in runs)} runs",
+                flush=True,
+            )
+        for stiffness in (1e3, 1e7):
+            worst = max(wide_wipe_error(arm, seed, stiffness) for seed in seeds)
+            print(f"  wiping on {stiffness:.0e} N/m: {worst:.2f} N RMS", flush=True)
+        for law in UNSTABLE:
+            runs = [chatter(arm, seed, law) for seed in seeds]
+            worst = max(chatter_duration(force) for _, force in runs)
+            reported = sum(rig.out.chatter is not None for rig, _ in runs)
+            print(f"  unstable {law}: calm after {worst * 1e3:.0f} ms, reported in {reported} runs")
+
+
+if __name__ == "__main__":
+    main()
