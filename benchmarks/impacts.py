@@ -46,11 +46,11 @@ def wide_wipe_error(arm, seed, stiffness):
 
 
 def chatter(arm, seed, law, reaction="calm"):
-    """Press on a hard table with unstable gains. Return the rig and the true force of each cycle."""
+    """Press on a hard table with unstable gains. Return the rig and each cycle's force."""
     parameters = {**UNSTABLE[law], "chatter.reaction": reaction, "limits.force": 1000}
     interface = parameters.get("robot.command_interface", "effort")
-    surface = table(0.008, stiffness=1e6 if law == "hybrid" else 1e5, damping_ratio=0.02)
-    flaws = {"delay": 0.004}
+    surface = table(0.008, stiffness=1e5, damping_ratio=0.02)
+    flaws = {"delay": 0.008 if law == "hybrid" else 0.004}
     rig = Rig(
         arm,
         "realistic",
@@ -86,9 +86,11 @@ def main():
             runs = [
                 guarded_approach(arm, s, stiffness, x) for s, x in zip(seeds, offsets, strict=True)
             ]
+            settled, peak = max(r.settled for r in runs), max(r.peak for r in runs)
+            lost = sum(r.lost > 0 or r.fault is not None for r in runs)
             print(
-                f"  approach to {stiffness:.0e} N/m: holds after {max(r.settled for r in runs):.2f} s, "
-                f"peak {max(r.peak for r in runs):.1f} N, contact lost in {sum(r.lost > 0 for r in runs)} runs",
+                f"  approach to {stiffness:.0e} N/m: holds after {settled:.2f} s, "
+                f"peak {peak:.1f} N, contact lost in {lost} runs",
                 flush=True,
             )
         for stiffness in (1e3, 1e7):

@@ -1,8 +1,9 @@
 """Times `Controller.step` beside its floor and the NumPy version, on one recorded motion."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from time import perf_counter_ns
+from typing import Any
 
 import numpy as np
 import pinocchio as pin
@@ -50,13 +51,20 @@ def _record(settings: Settings, q: Array, targets: list[Array]) -> list[list[Mea
     return legs
 
 
-def time_cycle(settings: Settings, q: Array, cycles: int) -> dict[str, Timing]:
-    """Time the contenders in turns, so that a change in the machine's load hits them alike."""
+def time_cycle(
+    settings: Settings, q: Array, cycles: int, variants: Mapping[str, Mapping[str, Any]]
+) -> dict[str, Timing]:
+    """Time the floor, the NumPy cycle, and a controller for each named change of parameters.
+
+    They take turns, so that a change in the machine's load hits them alike.
+    """
     start, rotation = Kinematics(settings.arm).tool_pose(q)
     targets = [start + (leg % 2) * _STROKE for leg in range(max(2, cycles // _LEG))]
     legs = _record(settings, q, targets)
-    controller, in_numpy = Controller(settings), NumpyCycle(settings, q)
-    controller.activate(q)
+    in_numpy = NumpyCycle(settings, q)
+    controllers = {n: Controller(settings.updated(c, active=False)) for n, c in variants.items()}
+    for controller in controllers.values():
+        controller.activate(q)
     model, frame, axes = settings.arm.model, settings.arm.tool_frame_id, pin.LOCAL_WORLD_ALIGNED
     data = model.createData()
 
@@ -69,12 +77,13 @@ def time_cycle(settings: Settings, q: Array, cycles: int) -> dict[str, Timing]:
 
     contenders: dict[str, Callable[..., object]] = {
         "floor": floor,
-        "step": controller.step,
+        **{name: controller.step for name, controller in controllers.items()},
         "numpy": lambda t, *measured: in_numpy.step(*measured),
     }
     samples: dict[str, list[int]] = {name: [] for name in contenders}
     for target, leg in zip(targets, legs, strict=True):
-        controller.set_target(position=target)
+        for controller in controllers.values():
+            controller.set_target(position=target)
         in_numpy.reference.goal = target, rotation
         for name, run in contenders.items():
             for m in leg:

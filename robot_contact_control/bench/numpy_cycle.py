@@ -96,7 +96,8 @@ class NumpyCycle:
     def _joint_impedance(self) -> Array:
         reference, ratio = self.reference, self._gains["joint_impedance.damping_ratio"]
         factor = np.diag(np.sqrt(self._gains["joint_impedance.stiffness"]))
-        modes = _modes(factor, np.linalg.inv(self._mass), self._ceiling / max(1.0, ratio.max()))
+        mobility = np.asarray(np.linalg.inv(self._mass), dtype=float)
+        modes = _modes(factor, mobility, self._ceiling / max(1.0, ratio.max()))
         feedback = self._spring_damper(modes, ratio, reference.q - self._q, reference.v - self._v)
         return self._feedforward(reference.v, reference.a) + feedback
 

@@ -50,7 +50,7 @@ class Model:
     def inverse(self, jacobian: Array, extra_damping: float = 0.0) -> Array:
         """Return the damped pseudo-inverse of a Jacobian."""
         damped = jacobian @ jacobian.T + (self.damping + extra_damping) * self._weights
-        return np.linalg.solve(damped, jacobian).T
+        return np.asarray(np.linalg.solve(damped, jacobian).T, dtype=float)
 
     def deficiency(self, jacobian: Array, inverse: Array) -> float:
         """Return roughly how many directions a singularity has taken."""

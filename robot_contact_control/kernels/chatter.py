@@ -25,7 +25,7 @@ _SPEED_RATE = 200.0  # 1/s
 _LONGEST_SWING = 0.1  # s
 _LEAST_SWINGS = 4
 _LEAST_TIME = 0.04  # s
-_SUSTAINED = 0.85  # of the first swing's peak
+_SUSTAINED = 0.75  # of the first swing's peak
 
 
 @kernel

@@ -8,7 +8,7 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.intrinsics import kernel, scratch
 from robot_contact_control.kernels.linalg import cholesky, gram, multiply, smoothing, solve
-from robot_contact_control.kernels.shapes import MAX_JOINTS
+from robot_contact_control.kernels.shapes import MAX_JOINTS, Axes
 from robot_contact_control.kernels.state import State
 
 _RELAXING_RATE = 1.0  # 1/s
@@ -35,7 +35,7 @@ def _relaxed_friction(state: State, joint: int) -> float:
 
 
 @kernel
-def estimate_point_force(block: Block, jacobian: Array, moment_axes: Array, out: Array) -> None:
+def estimate_point_force(block: Block, jacobian: Array, moment_axes: Axes, out: Array) -> None:
     """Write the likeliest wrench on the axes of `jacobian`.
 
     Moments are taken to be small, except about the axes that are flagged in `moment_axes`.

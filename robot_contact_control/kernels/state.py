@@ -189,6 +189,7 @@ class Laws(Struct):
     wrench: Vector6  # the smoothed target wrench
     touch: Vector6  # the part of it that is fed forward
     integral: Vector6
+    following: Vector6  # 0..1: how firmly each force axis has been in touch of late
     standing: Joints  # 0..1: how long each joint has stood still under the force loop
     surface_twist: Vector6
     admittance_twist: Vector6

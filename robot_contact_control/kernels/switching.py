@@ -43,6 +43,7 @@ def rebase(block: Block) -> None:
     fill(0.0, laws.tilt, 3)
     fill(0.0, laws.touch, 6)
     fill(0.0, laws.integral, 6)
+    fill(0.0, laws.following, 6)
     fill(0.0, laws.surface_twist, 6)
     fill(0.0, laws.admittance_twist, 6)
 

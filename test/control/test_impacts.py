@@ -119,7 +119,7 @@ def test_chatter_is_stopped_within_300_ms_and_reported(arm, law):
 
 def test_the_frequency_of_chatter_tells_the_stiffness():
     rig, _ = chatter("arm6", 100, "hybrid", "report")
-    assert rig.out.chatter[1] == pytest.approx(1e6, rel=0.5)
+    assert rig.out.chatter[1] == pytest.approx(1e5, rel=0.5)
 
 
 def test_the_force_follows_the_normal_of_a_slope_when_asked_to():

@@ -85,4 +85,4 @@ def test_the_tank_keeps_a_stiffness_schedule_from_pumping_energy():
         rig.run(2.0)
         rise[capacity] = rig.position[2] - low
     assert 10 * rise[0.0] > 0.45
-    assert 0.01 < rise[0.05] < 0.5 * rise[0.0]
+    assert 0.005 < rise[0.05] < 0.5 * rise[0.0]

@@ -149,7 +149,7 @@ def test_a_fault_is_never_reset():
     assert run.stage.arm.fault == Fault.FORCE_LIMIT
 
 
-@pytest.mark.parametrize("cycles", [1])
+@pytest.mark.parametrize("cycles", [0, 1])
 def test_a_stop_that_races_the_resume_stays(cycles):
     run = under_way()
     run_until(run, State.RESETTING)

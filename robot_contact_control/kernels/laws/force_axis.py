@@ -19,6 +19,7 @@ _INTEGRAL_SHARE = 0.5  # of `limits.force` and `limits.moment`
 _FREE_SHARE = 0.7  # of the approach speed: any slower, and something may be in the way
 _PRESSED_SHARE = 0.7  # of the target force, which counts as contact without a sensor
 _LEAST_PRESS = 1.5  # times `detector.sensor_threshold`, likewise
+_FOLLOWING_RATE = 2.5  # 1/s: slow, so that the touch itself winds nothing up
 _PRESSING_RATE = 50.0  # 1/s
 
 
@@ -46,10 +47,9 @@ def _integrate(state: State, axis: int, error: float) -> None:
 def guide(state: State, axis: int, wanted_speed: float, speed: float, mass: float) -> float:
     """Return the force that follows a speed, with the integrator that will then hold the force."""
     damping = _damping_rate(state) * mass
-    state.laws.integral[axis] += damping * (wanted_speed - state.laws.guided_speed)
     state.laws.guided_speed = wanted_speed
     _integrate(state, axis, damping * (wanted_speed - speed))
-    return float(state.laws.integral[axis] - damping * speed)
+    return float(state.laws.integral[axis] + damping * (wanted_speed - speed))
 
 
 @kernel
@@ -57,11 +57,15 @@ def regulate(
     state: State, axis: int, wanted: float, applied: float, speed: float, mass: float
 ) -> float:
     """Return the force to command, from the wanted and the measured force on the world."""
-    tuning = state.gains.tuning
+    tuning, laws = state.gains.tuning, state.laws
     damping = _damping_rate(state) * mass
+    laws.integral[axis] += damping * laws.guided_speed  # takes over from `guide`, once
+    laws.guided_speed = 0.0
     forward = feed_forward(state, axis, wanted, applied)
-    touching = forward / wanted if wanted != 0.0 else 0.0
-    advance = _approach_speed(state) + FOLLOWING_SPEED * touching**2
+    touching = (forward / wanted) ** 2 if wanted != 0.0 else 0.0
+    share = smoothing(_FOLLOWING_RATE, state.clock.dt)
+    laws.following[axis] += share * (touching - laws.following[axis])
+    advance = _approach_speed(state) + FOLLOWING_SPEED * laws.following[axis]
     retreat = 0.5 * tuning.limits_speed if state.detector.in_contact else advance
     lever = 1.0 if axis < 3 else TURNING_LEVER
     upper = (advance if wanted > 0.0 else retreat) / lever
@@ -71,7 +75,7 @@ def regulate(
         sensed = state.sensor.present and abs(applied) > 2.0 * tuning.admittance_deadband * lever
         error = (error if sensed or state.detector.in_contact else 0.0) - damping * speed
     _integrate(state, axis, clip(error, damping * (lower - speed), damping * (upper - speed)))
-    active = forward + state.laws.integral[axis]
+    active = forward + laws.integral[axis]
     refill(state, damping * speed**2)
     return afford_power(state, active * speed) * active - damping * speed
 

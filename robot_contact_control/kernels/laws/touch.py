@@ -8,7 +8,8 @@ from robot_contact_control.kernels.intrinsics import kernel
 from robot_contact_control.kernels.linalg import smoothing
 from robot_contact_control.kernels.state import State
 
-_LEAD = 2.0  # the feed-forward is complete once half the force is there
+_LEAD = 2.0  # the feed-forward is complete once about half the force is there
+_NOISE_SHARE = 0.1  # of the target: the most that is ignored as noise
 _RELEASE_RATE = 15.0  # 1/s
 
 
@@ -18,7 +19,8 @@ def feed_forward(state: State, axis: int, wanted: float, applied: float) -> floa
     if not (state.sensor.present or state.detector.in_contact):
         applied = 0.0
     sign = 1.0 if wanted >= 0.0 else -1.0
-    answered = max(0.0, _LEAD * sign * applied)
+    noise = min(state.gains.tuning.admittance_deadband, _NOISE_SHARE * abs(wanted))
+    answered = max(0.0, _LEAD * (sign * applied - noise))
     fading = sign * state.laws.touch[axis] * (1.0 - smoothing(_RELEASE_RATE, state.clock.dt))
     state.laws.touch[axis] = sign * min(abs(wanted), max(answered, fading))
     return state.laws.touch[axis]
