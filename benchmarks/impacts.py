@@ -50,7 +50,7 @@ def chatter(arm, seed, law, reaction="calm"):
     parameters = {**UNSTABLE[law], "chatter.reaction": reaction, "limits.force": 1000}
     interface = parameters.get("robot.command_interface", "effort")
     surface = table(0.008, stiffness=1e5, damping_ratio=0.02)
-    flaws = {"delay": 0.008 if law == "hybrid" else 0.004}
+    flaws = {"delay": 0.012 if law == "hybrid" else 0.004}
     rig = Rig(
         arm,
         "realistic",

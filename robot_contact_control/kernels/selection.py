@@ -12,7 +12,7 @@ from robot_contact_control.kernels.intrinsics import kernel
 from robot_contact_control.kernels.linalg import all_within, copy_matrix
 from robot_contact_control.kernels.phases import is_latched
 from robot_contact_control.kernels.state import State
-from robot_contact_control.kernels.switching import begin_blend, rebase, takes_positions
+from robot_contact_control.kernels.switching import begin_blend, restart_law, takes_positions
 
 DAMPING_MARGIN = 2.0
 _HYSTERESIS = 1.5
@@ -66,6 +66,11 @@ def _choose(state: State) -> None:
 
 
 @kernel
+def _gives_way(mode: int) -> bool:
+    return mode == Mode.HYBRID or mode == Mode.ADMITTANCE or mode == Mode.FLOAT
+
+
+@kernel
 def select_law(block: Block) -> None:
     """Put the law in force. A change that the user did not ask for keeps the motion goal."""
     state = block.state
@@ -75,6 +80,8 @@ def select_law(block: Block) -> None:
     left = state.gains.structure.mode
     assign(state.next_law, state.gains.structure)
     if state.machine.enabled and not is_latched(state) and state.clock.ticks > 1:
-        if left == Mode.HYBRID or left == Mode.ADMITTANCE or left == Mode.FLOAT:
-            rebase(block)
+        if _gives_way(left) or _gives_way(state.next_law.mode):
+            restart_law(block)
+        if _gives_way(left) and (state.guard.active or not _gives_way(state.next_law.mode)):
+            assign(state.compliant, state.reference)  # the arm has left its reference behind
         begin_blend(state, state.gains.options.ramp_time)

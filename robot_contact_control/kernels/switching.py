@@ -22,21 +22,19 @@ def takes_positions(state: State) -> bool:
 
 
 @kernel
-def rebase(block: Block) -> None:
-    """Restart the reference at the arm, and clear what the laws have built up.
+def restart_law(block: Block) -> None:
+    """Put the compliant reference at the arm, and clear what the laws have built up.
 
-    For an arm that takes positions it restarts at the last command instead, and keeps its speed,
-    so that it can brake rather than jump.
+    For an arm that takes positions it stays at the last command, and keeps its speed, so that it
+    can brake rather than jump.
     """
     state, n = block.state, block.chain.joints
-    reference, laws = state.reference, state.laws
-    assign(state.compliant, reference)
+    compliant, laws = state.compliant, state.laws
     if not takes_positions(state):
-        copy(block.measured.q, reference.q, n)
-        fill(0.0, reference.v, n)
-    fill(0.0, reference.a, n)
-    locate(block.chain, reference)
-    assign(reference, state.compliant)
+        copy(block.measured.q, compliant.q, n)
+        fill(0.0, compliant.v, n)
+    fill(0.0, compliant.a, n)
+    locate(block.chain, compliant)
     laws.pressing, laws.approaching, laws.guided_speed = 0.0, False, 0.0
     fill(0.0, laws.drive, n)
     fill(0.0, laws.standing, n)
@@ -50,9 +48,10 @@ def rebase(block: Block) -> None:
 
 @kernel
 def anchor(block: Block) -> None:
-    """Rebase, and drop the motion goal."""
+    """Restart the law and the reference where the arm is, and drop the motion goal."""
     state, n = block.state, block.chain.joints
-    rebase(block)
+    restart_law(block)
+    assign(state.compliant, state.reference)
     clear(state.guard)
     clear(state.snag)
     state.goal.kind, state.goal.trajectory_pending = GoalKind.JOINTS, False

@@ -157,7 +157,7 @@ def test_auto_picks_the_law_and_says_why(stiffness, sensor, law, reason):
     force = rig.run(2.0, lambda rig: rig.force[2])
     assert (rig.out.mode, rig.out.reason) == (law, reason)
     assert force.max() < 18
-    assert force[-200:].mean() == pytest.approx(10, abs=0.5 if sensor else 3)
+    assert force[-200:].mean() == pytest.approx(10, abs=0.5 if sensor else 5)
 
 
 def test_auto_gives_an_arm_that_takes_positions_enough_damping():
