@@ -121,7 +121,9 @@ def _unzstd(data: bytes) -> bytes:
 def _read_sqlite(path: Path, wanted: Filter) -> Iterator[Batch]:
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
         listed = database.execute("SELECT id, name, type FROM topics").fetchall()
-        topics = {int(key or 0): topic for key, *rest in listed if wanted(topic := Topic(*map(str, rest)))}
+        topics = {
+            int(key or 0): topic for key, *rest in listed if wanted(topic := Topic(*map(str, rest)))
+        }
         rows = database.execute(
             "SELECT topic_id, CAST(IFNULL(timestamp, 0) AS INTEGER), CAST(IFNULL(data, '') AS BLOB)"
             " FROM messages "

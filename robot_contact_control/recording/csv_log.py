@@ -67,11 +67,15 @@ class _Table:
     headings: list[str]
     columns: Columns
     first_line: int  # the index of the first line of numbers
-    width: int  # of that line, in cells
+    width: int  # of a line of numbers, in cells
+
+
+def _numbers_in(cells: Sequence[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
 
 
 def _is_data(cells: Sequence[str]) -> bool:
-    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    numbers = _numbers_in(cells)
     return numbers >= 2 and 2 * numbers > sum(bool(cell.strip()) for cell in cells)
 
 
@@ -99,7 +103,8 @@ def _find_table(
                 if abs(len(row) - len(rows[first])) <= len(row) // 2:
                     problems.append((len(set(row)), str(problem)))
             else:
-                return _Table(delimiter, row, columns, first, len(rows[first]))
+                start = next(k for k in range(index + 1, first + 1) if _numbers_in(rows[k]) >= 2)
+                return _Table(delimiter, row, columns, start, len(rows[first]))
     raise ContactControlError(max(problems, key=lambda problem: problem[0])[1])
 
 

@@ -98,7 +98,9 @@ class Plotter:
     def _draw_force(self, axes: Axes, column: int) -> None:
         run = self._run
         if self._has(TRUE_FORCE):
-            axes.plot(*self._line(run.signals[TRUE_FORCE], column), color=ORANGE, label="true", zorder=3)
+            axes.plot(
+                *self._line(run.signals[TRUE_FORCE], column), color=ORANGE, label="true", zorder=3
+            )
         source = "sensed" if run.has_sensor else "estimated"
         axes.plot(*self._line(run.curves["force"], column), color=BLUE, label=source)
         if run.curves["target"].peak()[3] > 0.0:
