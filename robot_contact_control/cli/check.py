@@ -1,30 +1,74 @@
-"""`contact-control check`: load a parameter file, and say what to change in it."""
+"""`contact-control check`: say what to change in a parameter file, or about a live arm."""
 
 import argparse
 from dataclasses import asdict
+from pathlib import Path
 
 from robot_contact_control.cli import options
-from robot_contact_control.cli.outcome import Outcome
+from robot_contact_control.cli.outcome import Outcome, progress
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.arm import Arm
+from robot_contact_control.nodes.launcher import require_ros
+from robot_contact_control.parameters.files import read_parameter_file
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.plants.ranges import within
+from robot_contact_control.preflight.computer import Computer, computer_findings
+from robot_contact_control.preflight.diagnosis import diagnose
+from robot_contact_control.realtime.shared import block_path
+from robot_contact_control.scenarios.arms import load_configuration, parse_overrides
 from robot_contact_control.scenarios.findings import Finding
 from robot_contact_control.scenarios.review import review_file, review_settings
+
+_DURATION, _LONGEST_DURATION = 3.0, 300.0  # s
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
     options.add_configuration(parser)
+    add = parser.add_argument
+    add("--live", action="store_true", help="also listen to the arm's driver; nothing is sent")
+    add("--namespace", help="the driver's ROS namespace")
+    add("--duration", type=float, metavar="S", help=f"how long to listen (default: {_DURATION:g})")
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """Check everything. A file that does not load is bad input; a finding of an error fails."""
     if arguments.config is None and arguments.arm is None:
         raise ContactControlError("name the file to check with --config FILE")
-    settings = options.configuration_from(arguments).settings
-    findings = review_settings(settings)
+    if arguments.live:
+        settings, findings = _preflight(arguments)
+    elif arguments.namespace is not None or arguments.duration is not None:
+        raise ContactControlError("--namespace and --duration need --live")
+    else:
+        settings, findings = options.configuration_from(arguments).settings, []
+    findings += review_settings(settings)
     if arguments.config is not None:
         findings += review_file(arguments.config)
     return summarise(settings.arm, findings)
+
+
+def _preflight(arguments: argparse.Namespace) -> tuple[Settings, list[Finding]]:
+    duration = _DURATION if arguments.duration is None else arguments.duration
+    within("--duration", duration, 1, _LONGEST_DURATION)
+    namespace, overrides = arguments.namespace or "", parse_overrides(arguments.set)
+    block_path(namespace)  # which refuses a malformed namespace or domain
+    require_ros()
+    from robot_contact_control.nodes.client import Client
+    from robot_contact_control.nodes.listening import latched_description, observe
+
+    with Client(namespace) as client:
+        if "robot.description" not in overrides and _lacks_description(arguments.config):
+            overrides["robot.description"] = latched_description(client)
+        settings = load_configuration(arguments.config, arguments.arm, overrides).settings
+        progress.print(f"Listening for {duration:g} s. Let nothing touch the arm.")
+        observation = observe(client, duration)
+    return settings, [*diagnose(settings, observation), *computer_findings(Computer.probe())]
+
+
+def _lacks_description(config: str | None) -> bool:
+    if config is None or not Path(config).expanduser().is_file():  # a pipe can be read only once
+        return False
+    return not any(node.get("robot.description") for node in read_parameter_file(config).values())
 
 
 def summarise(arm: Arm, findings: list[Finding]) -> Outcome:

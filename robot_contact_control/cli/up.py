@@ -7,14 +7,12 @@ import time
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from robot_contact_control.cli import options
 from robot_contact_control.cli.outcome import Outcome, progress
 from robot_contact_control.errors import ContactControlError
-from robot_contact_control.model.bundled import BUNDLED_ARMS
 from robot_contact_control.nodes.launcher import NODES, Session
 from robot_contact_control.nodes.simulation import Simulation
-from robot_contact_control.plants.imperfections import KINDS
 from robot_contact_control.realtime.shared import HOST, is_held
-from robot_contact_control.scenarios.arms import load_configuration, parse_overrides
 from robot_contact_control.scenarios.simulators import SIMULATORS
 
 _POLL_TIME = 0.1  # s
@@ -23,15 +21,13 @@ _POLL_TIME = 0.1  # s
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
     add = parser.add_argument
-    add("--config", metavar="FILE", help="an arm's parameter file")
-    add("--arm", choices=BUNDLED_ARMS, help="a bundled arm (default: arm6)")
+    options.add_configuration(parser)
     add("--simulator", choices=SIMULATORS, default="mujoco")
-    add("--plant", choices=KINDS, default="realistic", help="how it differs from the model")
+    options.add_plant(parser)
     add("--namespace", default="", help="the ROS namespace, for a second arm")
     add("--viewer", action="store_true", help="show the arm in a window")
     add("--record", type=Path, metavar="DIR", help="record every cycle to a new file in DIR")
     add("--duration", type=float, default=math.inf, metavar="S", help="end this long after ready")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="set a parameter")
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -39,7 +35,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if not arguments.duration >= 0:
         raise ContactControlError(f"--duration must be 0 s or more, got {arguments.duration}")
     session = Session(
-        load_configuration(arguments.config, arguments.arm, parse_overrides(arguments.set)),
+        options.configuration_from(arguments),
         Simulation(kind=arguments.plant),
         simulator=arguments.simulator,
         namespace=arguments.namespace,

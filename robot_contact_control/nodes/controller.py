@@ -1,6 +1,6 @@
 """The contact_controller node: owns the block, the gains and the targets. It computes no torque."""
 
-import importlib
+import importlib.util
 import subprocess
 import sys
 from collections.abc import Callable
@@ -49,6 +49,8 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         self._loop: subprocess.Popen[bytes] | None = None
         self._failure = ContactControlError("the node is still waiting for robot_description")
         self._starting = False
+        self._action: Any = None
+        self._gripper: Any = None
         self._guard_transitions()
 
     @property
@@ -78,7 +80,8 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         """Create the topics and services, and configure."""
         self._frames = Frames(self, self.settings.arm)
         self._create_topics()
-        Services(self, lambda: self.link, lambda: self._targets.watch())
+        self._create_actions()
+        Services(self, lambda: self.link, self._watch_goals)
         if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
             raise self._failure
         self._starting = self.settings["autostart"]
@@ -129,18 +132,19 @@ class ContactController(LifecycleNodeMixin, ArmNode):
     def on_tick(self) -> None:
         """Show life, watch the streams and the host, and publish."""
         if (link := self._link) is None:
+            self._watch_goals()
             self.diagnostics.update(OK, "unconfigured", dict)
             return
         link.shared.beat()
         if link.refresh() and link.record is not None:
             self._publish(link.record)
-        self._targets.watch()
+        self._watch_goals()
         if self._loop is not None and self._loop.poll() and link.record is None:
             failure = RunError if self._loop.returncode != 2 else ContactControlError
             raise failure("the control loop could not start")
         if self._starting and self._can_activate():
             self.trigger_activate()
-        if self.diagnostics.is_due():
+        if self.diagnostics.is_due() and not self.lifetime.signalled:
             self.diagnostics.update(*health.controller_summary(link), self._values)
 
     def _configure(self) -> None:
@@ -222,6 +226,24 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         if self.settings["host"] in SIMULATORS and self.get_parameter("use_sim_time").value:
             self._time = self.create_publisher(Clock, "/clock", 10)
 
+    def _create_actions(self) -> None:
+        gripper = self.settings["gripper_action"]
+        if importlib.util.find_spec("control_msgs") is None:
+            if gripper:
+                raise ContactControlError("gripper_action needs the ROS package control_msgs")
+            return
+        from robot_contact_control.nodes.gripper import Gripper
+        from robot_contact_control.nodes.trajectory_action import TrajectoryAction
+
+        self._action = TrajectoryAction(self, lambda: self.link)
+        self._gripper = Gripper(self, gripper) if gripper else None
+
+    def _watch_goals(self) -> None:
+        if self._link is not None:
+            self._targets.watch()
+        if self._action is not None:
+            self._action.watch()
+
     def _take_stiffness(self, message: Float64MultiArray) -> None:
         stiffness = tuple(message.data)
         if stiffness != self.settings["impedance.stiffness"]:
@@ -252,6 +274,7 @@ class ContactController(LifecycleNodeMixin, ArmNode):
             "active": self.link.commander.enabled,
             **health.record_values(self.link.record),
             **health.timing_values(self.link.block.timing),
+            **({"gripper": self._gripper.state} if self._gripper else {}),
         }
 
 

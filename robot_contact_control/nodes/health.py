@@ -52,6 +52,8 @@ def timing_values(timing: Timing) -> dict[str, Any]:
 def controller_summary(link: CycleLink) -> tuple[bytes, str]:
     """Return the gravest thing that there is to say about a configured controller."""
     record, settings, active = link.record, link.commander.settings, link.commander.enabled
+    if settings["host"] == "external" and not active and not link.block.output.enabled:
+        return OK, "inactive"
     if not link.has_host:
         if record is None:
             return (WARN if active else OK), "waiting for the control loop"

@@ -25,6 +25,8 @@ HOSTING = (
       fixed=True),
     P("simulation", "", "The simulated plant as a YAML mapping, as in '{kind: ideal, seed: 3}'.",
       fixed=True),
+    P("gripper_action", "", "The GripperCommand action that target_gripper is passed to.",
+      fixed=True),
 )
 HARDWARE = (
     P("hardware.manager", "controller_manager", "The controller_manager's node.", fixed=True),

@@ -1,0 +1,64 @@
+"""Passes `target_gripper` on to a GripperCommand action. It needs control_msgs."""
+
+import math
+from functools import partial
+from typing import Any
+
+from action_msgs.msg import GoalStatus
+from control_msgs.action import GripperCommand
+from control_msgs.msg import GripperCommand as Command
+from rclpy.action import ActionClient
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.validate_topic_name import validate_topic_name
+
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.nodes.arm_node import ArmNode
+
+_TOPIC = "target_gripper"
+
+
+class Gripper:
+    """`state` is idle, moving, reached, stalled or failed, for the newest command."""
+
+    def __init__(self, node: ArmNode, action: str) -> None:
+        try:
+            validate_topic_name(action)
+            self._client = ActionClient(node, GripperCommand, action)
+        except (InvalidTopicNameException, ValueError, RuntimeError):
+            raise ContactControlError(f"gripper_action {action!r:.80} is no ROS name") from None
+        self._node, self._action = node, action
+        self._command: Any = None
+        self.state = "idle"
+        node.listen(Command, _TOPIC, self._send)
+
+    def _send(self, command: Any) -> None:
+        if not (math.isfinite(command.position) and math.isfinite(command.max_effort)):
+            raise ContactControlError("position and max_effort must be finite")
+        if not self._client.server_is_ready():
+            self._command, self.state = None, "failed"
+            raise ContactControlError(f"nobody serves the GripperCommand action {self._action}")
+        if command == self._command and self.state != "failed":
+            return  # a repeated message must not restart a grasp
+        self._command, self.state = command, "moving"
+        answer = self._client.send_goal_async(GripperCommand.Goal(command=command))
+        answer.add_done_callback(partial(self._on_answer, command))
+
+    def _on_answer(self, command: Any, answer: Any) -> None:
+        if answer.result().accepted:
+            answer.result().get_result_async().add_done_callback(partial(self._on_end, command))
+        elif command is self._command:
+            self._fail("rejected")
+
+    def _on_end(self, command: Any, end: Any) -> None:
+        if command is not self._command:
+            return
+        if end.result().result.stalled:  # on an object; some servers abort then
+            self.state = "stalled"
+        elif end.result().status == GoalStatus.STATUS_SUCCEEDED:
+            self.state = "reached"
+        else:
+            self._fail("gave up")
+
+    def _fail(self, how: str) -> None:
+        self.state = "failed"
+        self._node.diagnostics.refuse(_TOPIC, f"{self._action} {how} the goal")

@@ -1,0 +1,145 @@
+"""One FollowJointTrajectory goal, from its checks to its end. Times are on the cycle's clock."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.nodes.cycle_link import CycleLink
+from robot_contact_control.nodes.messages import to_seconds
+from robot_contact_control.nodes.trajectory_input import Tracking, brake, follow
+from robot_contact_control.realtime.trajectories import MAX_START_DISTANCE
+
+_FIELDS = ("position", "velocity")
+_PATH_TOLERANCE = (np.inf, np.inf)
+_GOAL_TOLERANCE = (MAX_START_DISTANCE, 0.05)  # rad and rad/s: the next trajectory can start there
+_GOAL_TIME = 2.0  # s
+
+
+class Code(IntEnum):
+    """The action's error codes."""
+
+    SUCCESSFUL = 0
+    INVALID_GOAL = -1
+    INVALID_JOINTS = -2
+    OLD_HEADER_TIMESTAMP = -3
+    PATH_TOLERANCE_VIOLATED = -4
+    GOAL_TOLERANCE_VIOLATED = -5
+
+
+class GoalError(ContactControlError):
+    """A failure that has a code of its own."""
+
+    def __init__(self, code: Code, text: str) -> None:
+        super().__init__(text)
+        self.code = code
+
+
+def _tolerances(entries: Sequence[Any], joints: Sequence[str], default: Sequence[float]) -> Array:
+    """Return a row of positions and one of velocities. Zero is the default; below it, none."""
+    table = np.outer(default, np.ones(len(joints)))
+    for entry in entries:
+        if entry.name not in joints:
+            raise GoalError(Code.INVALID_JOINTS, f"a tolerance names {entry.name!r:.80}")
+        for row, value in enumerate((entry.position, entry.velocity)):
+            if np.isnan(value):
+                raise ContactControlError(f"a tolerance of {entry.name} is not a number")
+            if value:
+                table[row, joints.index(entry.name)] = value if value > 0 else np.inf
+    return table
+
+
+class TrajectoryRun:
+    """Making it starts the motion, or raises."""
+
+    def __init__(self, link: CycleLink, goal: Any) -> None:
+        self._link, self._joints = link, link.commander.settings.arm.joint_names
+        self.names = list(goal.trajectory.joint_names)
+        self._check(goal)
+        self.order = [self._joints.index(name) for name in self.names]
+        self._path_tolerance = _tolerances(goal.path_tolerance, self._joints, _PATH_TOLERANCE)
+        self._goal_tolerance = _tolerances(goal.goal_tolerance, self._joints, _GOAL_TOLERANCE)
+        self._goal_time = max(to_seconds(goal.goal_time_tolerance), 0.0) or _GOAL_TIME
+        self._spline = spline = follow(link, goal.trajectory)
+        self._serial, self._cancelled = link.commander.serial, False
+        self._ended: float | None = None
+        self.state = Tracking.of(link)
+        self.summary = ""
+        if spline.slowdown > 1.005:
+            self.summary = (
+                f"slowed {spline.slowdown:.2f} times, to {spline.times[-1]:.2f} s, "
+                "to keep within limits.*"
+            )
+
+    def cancel(self) -> None:
+        """Brake. The run ends once the arm is at rest."""
+        if not self._cancelled:
+            self._require_control()
+            self._spline = brake(self._link)
+            self._serial, self._cancelled = self._link.commander.serial, True
+            self._ended, self.summary = None, "cancelled"
+
+    def advance(self) -> bool:
+        """Update `state`, and return whether the run is over. Raise if it has failed."""
+        link = self._link
+        self._require_control()
+        if link.record is None or link.record.command_serial < self._serial:
+            return False
+        state = self.state = Tracking.of(link)
+        if state.running:
+            error = state.desired - state.actual
+            if not self._cancelled and (text := self._violation(error, self._path_tolerance)):
+                brake(link)
+                raise GoalError(Code.PATH_TOLERANCE_VIOLATED, f"off the path: {text}")
+            return False
+        if self._ended is None:
+            self._ended = link.now
+            if state.time < self._spline.times[-1] and not self._cancelled:
+                raise ContactControlError("a change of mode or a contact ended the trajectory")
+        overdue = link.now - self._ended > self._goal_time
+        if self._cancelled:
+            return overdue or not link.record.moving
+        end = np.array([self._spline.positions[-1], np.zeros(len(self._joints))])
+        if (text := self._violation(end - state.actual, self._goal_tolerance)) and overdue:
+            brake(link)
+            raise GoalError(Code.GOAL_TOLERANCE_VIOLATED, f"short of the goal: {text}")
+        return not text
+
+    def _check(self, goal: Any) -> None:
+        if sorted(self.names) != sorted(self._joints):
+            text = f"the goal must name {list(self._joints)}, in any order, got {self.names!r:.300}"
+            raise GoalError(Code.INVALID_JOINTS, text)
+        several = getattr(goal, "multi_dof_trajectory", None)
+        if several is not None and several.points:
+            raise ContactControlError("the arm has no joint of several degrees of freedom")
+        if not goal.trajectory.points:
+            raise ContactControlError("the trajectory has no points")
+        if self._link.commander.settings["mode"] == "float":
+            raise ContactControlError("a floating arm follows no trajectory; set another mode")
+
+    def _require_control(self) -> None:
+        link = self._link
+        link.refresh()
+        link.require_free()
+        command = link.block.command.content
+        serials = [
+            command.activate_serial,
+            command.position_serial,
+            command.trajectory_serial,
+            command.approach_serial,
+        ]
+        if link.commander.settings["mode"] in ("joint_impedance", "position"):
+            serials.append(command.joints_serial)
+        if max(serials) > self._serial:
+            raise GoalError(Code.INVALID_GOAL, "preempted by a target on a topic")
+
+    def _violation(self, error: Array, tolerance: Array) -> str:
+        for row, j in np.argwhere(np.abs(error) > tolerance):
+            return (
+                f"the {_FIELDS[row]} of {self._joints[j]} is off by {abs(error[row, j]):.3g}, "
+                f"and its tolerance is {tolerance[row, j]:g}"
+            )
+        return ""

@@ -1,0 +1,1 @@
+"""Judges a live arm by what its driver publishes, before it gets any torque."""

@@ -1,0 +1,245 @@
+"""The control_msgs actions and tf2 frames, on the live nodes and a simulated arm."""
+
+import os
+from importlib.util import find_spec
+from unittest import mock
+
+import numpy as np
+import pinocchio as pin
+import pytest
+
+if not (find_spec("control_msgs") and find_spec("tf2_ros")):
+    pytest.skip("needs control_msgs and tf2", allow_module_level=True)
+
+from action_msgs.msg import GoalStatus
+from control_msgs.action import FollowJointTrajectory, GripperCommand
+from control_msgs.msg import GripperCommand as Grip
+from control_msgs.msg import JointTolerance
+from geometry_msgs.msg import TransformStamped
+from live.live_rig import CONTROLLER, live
+from rclpy.action import ActionClient, ActionServer, GoalResponse
+from rclpy.duration import Duration
+from tf2_ros import StaticTransformBroadcaster
+
+from robot_contact_control.kernels.codes import Phase
+from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.nodes import messages
+from robot_contact_control.nodes.launcher import isolate
+from robot_contact_control.nodes.simulation import Simulation
+from robot_contact_control.nodes.task_messages import trajectory_message
+from robot_contact_control.plants.scene import Body, Scene
+from robot_contact_control.tasks.motion import Trajectory
+
+pytestmark = [pytest.mark.full_ros, pytest.mark.live]
+
+Result = FollowJointTrajectory.Result
+TABLE = Scene([Body("table", "box", (0.4, 0.4, 0.1), (0.5, 0.0, 0.2))])  # 5 cm below the tool
+TURN = np.array([1.0, 0, 0, 0, 0, 0])
+
+
+@pytest.fixture(scope="module")
+def arm(tmp_path_factory):
+    with mock.patch.dict(os.environ, ROS_HOME=str(tmp_path_factory.mktemp("ros"))):
+        isolate()
+        simulation = Simulation("realistic", seed=21, scene=TABLE)
+        with live(simulation, parameters={"gripper_action": "hand/grip"}) as rig:
+            name = f"{CONTROLLER}/follow_joint_trajectory"
+            rig.action = ActionClient(rig.client.node, FollowJointTrajectory, name)
+            rig.until(rig.action.server_is_ready)
+            rig.home = rig.q
+            yield rig
+
+
+@pytest.fixture
+def rig(arm):
+    arm.set({"mode": "joint_impedance"})
+    assert arm.trigger("reset").success
+    arm.run(0.3)
+    assert finish(arm, send(arm, goal_to(arm, arm.home, 0.5)))[0] == GoalStatus.STATUS_SUCCEEDED
+    arm.until(lambda: not arm.record.moving)
+    return arm
+
+
+def goal_to(rig, end, duration, **fields):
+    """A smooth move with velocities, as MoveIt sends, and with the joints in reverse."""
+    share, start = np.linspace(0, 1, 20)[:, None], rig.q
+    positions = start + (3 * share**2 - 2 * share**3) * (end - start)
+    velocities = 6 * share * (1 - share) * (end - start) / duration
+    path = Trajectory(duration * share[:, 0], positions[:, ::-1], velocities[:, ::-1])
+    trajectory = trajectory_message(path, rig.arm.joint_names[::-1])
+    return FollowJointTrajectory.Goal(trajectory=trajectory, **fields)
+
+
+def send(rig, goal, feedback=None):
+    answer = rig.action.send_goal_async(goal, feedback)
+    rig.until(answer.done)
+    return answer.result()
+
+
+def finish(rig, handle):
+    end = handle.get_result_async()
+    rig.until(end.done)
+    return end.result().status, end.result().result.error_code, end.result().result.error_string
+
+
+def aborted(rig, handle, code, text):
+    status, found_code, found_text = finish(rig, handle)
+    assert (status, found_code) == (GoalStatus.STATUS_ABORTED, code) and text in found_text
+
+
+def under_way(rig):
+    handle = send(rig, goal_to(rig, rig.home + 1.5 * TURN, 4.0))
+    rig.until(lambda: rig.record.v[0] > 0.3)
+    rig.ring.read()
+    return handle
+
+
+def has_braked(rig):
+    rig.until(lambda: not rig.record.moving)
+    records = rig.ring.read()
+    assert (records["phase"] < Phase.REFLEX).all() and rig.q[0] < rig.home[0] + 1.2
+    assert records["q"][:, 0].max() - rig.q[0] < 0.015
+
+
+def test_a_goal_is_followed_with_feedback(rig):
+    heard, end = [], rig.home + np.array([0.3, -0.1, -0.1, 0.2, 0.1, -0.2])
+    tight = [JointTolerance(name=name, position=0.03) for name in rig.arm.joint_names]
+    handle = send(rig, goal_to(rig, end, 2.0, path_tolerance=tight), heard.append)
+    assert finish(rig, handle) == (GoalStatus.STATUS_SUCCEEDED, Result.SUCCESSFUL, "")
+    assert rig.q == pytest.approx(end, abs=0.02)
+    feedback = [message.feedback for message in heard]
+    assert feedback[0].joint_names == list(rig.arm.joint_names[::-1])
+    midway = min(feedback, key=lambda f: abs(messages.to_seconds(f.desired.time_from_start) - 1))
+    assert list(midway.actual.positions)[::-1] == pytest.approx((rig.home + end) / 2, abs=0.05)
+    error = np.subtract(midway.desired.positions, midway.actual.positions)
+    assert list(midway.error.positions) == pytest.approx(error)
+
+
+def test_a_slowed_goal_says_so(rig):
+    status, _, text = finish(rig, send(rig, goal_to(rig, rig.home + 0.5 * TURN, 0.1)))
+    assert status == GoalStatus.STATUS_SUCCEEDED and "slowed" in text
+    assert rig.q[0] == pytest.approx(rig.home[0] + 0.5, abs=0.02)
+
+
+def test_cancelling_brakes(rig):
+    handle = under_way(rig)
+    handle.cancel_goal_async()
+    assert finish(rig, handle)[0] == GoalStatus.STATUS_CANCELED
+    assert abs(rig.record.v[0]) < 0.03
+    has_braked(rig)
+
+
+def test_a_newer_goal_takes_over(rig):
+    first = under_way(rig)
+    goal = goal_to(rig, rig.home, 2.0)
+    goal.trajectory.points[0].positions[-1] += 0.03  # where the arm is about to be
+    second = send(rig, goal)
+    aborted(rig, first, Result.INVALID_GOAL, "preempted")
+    status, _, text = finish(rig, second)
+    assert status == GoalStatus.STATUS_SUCCEEDED, text
+    assert rig.q == pytest.approx(rig.home, abs=0.02)
+
+
+def test_a_newer_goal_that_is_refused_leaves_the_arm_braking(rig):
+    first = under_way(rig)
+    aborted(rig, send(rig, FollowJointTrajectory.Goal()), Result.INVALID_JOINTS, "must name")
+    aborted(rig, first, Result.INVALID_GOAL, "preempted")
+    has_braked(rig)
+
+
+def test_a_topic_or_a_new_mode_ends_a_goal(rig):
+    handle = under_way(rig)
+    rig.client.publish(f"{CONTROLLER}/joint_trajectory", FollowJointTrajectory.Goal().trajectory)
+    aborted(rig, handle, Result.INVALID_GOAL, "on a topic")
+    has_braked(rig)
+    handle = under_way(rig)
+    rig.set({"mode": "impedance"})
+    aborted(rig, handle, Result.PATH_TOLERANCE_VIOLATED, "change of mode")
+
+
+def test_tolerances(rig):
+    strict = [JointTolerance(name="joint1", position=1e-7)]
+    handle = send(rig, goal_to(rig, rig.home + TURN, 3.0, path_tolerance=strict))
+    aborted(rig, handle, Result.PATH_TOLERANCE_VIOLATED, "position of joint1")
+    has_braked(rig)
+    assert rig.q[0] < rig.home[0] + 0.5
+    soon = Duration(seconds=0.2).to_msg()
+    goal = goal_to(rig, rig.home + 0.1 * TURN, 1.0, goal_tolerance=strict, goal_time_tolerance=soon)
+    aborted(rig, send(rig, goal), Result.GOAL_TOLERANCE_VIOLATED, "position of joint1")
+
+
+def test_a_fault_aborts_and_then_refuses(rig):
+    handle = under_way(rig)
+    assert rig.trigger("stop").success
+    aborted(rig, handle, Result.PATH_TOLERANCE_VIOLATED, "stop_requested")
+    aborted(rig, send(rig, goal_to(rig, rig.home, 1.0)), Result.INVALID_GOAL, "safe hold")
+    rig.run(0.5)
+
+
+def test_a_collision_aborts(rig):
+    kinematics = Kinematics(rig.arm)
+    position, rotation = kinematics.tool_pose(rig.q)
+    below = kinematics.inverse(position - [0, 0, 0.1], rotation, rig.q)
+    aborted(rig, send(rig, goal_to(rig, below, 4.0)), Result.PATH_TOLERANCE_VIOLATED, "reflex")
+
+
+def test_bad_goals_are_aborted_with_the_reason(rig):
+    far, late, early, odd = (goal_to(rig, rig.home + 0.2 * TURN, 1.0) for _ in range(4))
+    far.trajectory.points[0].positions[0] += 0.5
+    late.trajectory.header.stamp.sec = 1
+    early.trajectory.header.stamp.sec = 2**31 - 1
+    odd.path_tolerance = [JointTolerance(name="finger")]
+    aborted(rig, send(rig, far), Result.INVALID_GOAL, "from the arm at joint6")
+    aborted(rig, send(rig, late), Result.OLD_HEADER_TIMESTAMP, "already ended")
+    aborted(rig, send(rig, early), Result.INVALID_GOAL, "starts at once")
+    aborted(rig, send(rig, odd), Result.INVALID_JOINTS, "finger")
+    assert rig.q == pytest.approx(rig.home, abs=0.02)
+
+
+def test_the_gripper(arm):
+    goals = []
+
+    def grip(handle):
+        goals.append(handle.request.command)
+        handle.succeed()
+        return GripperCommand.Result(stalled=goals[-1].position < 0.01)
+
+    def judge(goal):
+        return GoalResponse.ACCEPT if goal.command.position < 1 else GoalResponse.REJECT
+
+    def command(position, state, key="gripper"):
+        message = Grip(position=position, max_effort=20.0)
+        arm.diagnosed(state, key, each=lambda: arm.client.publish("target_gripper", message))
+
+    command(0.04, "nobody serves", "last_refusal")
+    ActionServer(arm.client.node, GripperCommand, "hand/grip", grip, goal_callback=judge)
+    command(0.04, "reached")
+    command(0.0, "stalled")
+    command(np.nan, "finite", "last_refusal")
+    command(2.0, "rejected", "last_refusal")
+    assert [(goal.position, goal.max_effort) for goal in goals] == [(0.04, 20), (0.0, 20)]
+
+
+def test_a_pose_in_a_frame_that_only_tf2_knows(rig):
+    rig.set({"mode": "impedance", "impedance.stiffness": [5000] * 3 + [100] * 3})
+    rig.run(0.3)
+    start, rotation = Kinematics(rig.arm).tool_pose(rig.q)
+    goal = start + np.array([0.03, -0.04, 0.05])
+    camera = pin.SE3(pin.exp3(np.array([0.3, -1.0, 0.5])), np.array([1.0, 2.0, 0.5]))
+    seen = camera.actInv(pin.SE3(rotation, goal))
+    target = messages.pose_message(seen.translation, pin.Quaternion(seen.rotation).coeffs(), "eye")
+    rig.client.publish("target_pose", target)
+    rig.diagnosed("tf2", "last_refusal")
+
+    pose = messages.pose_message(camera.translation, pin.Quaternion(camera.rotation).coeffs()).pose
+    mount = TransformStamped(child_frame_id="eye")
+    mount.header.frame_id, mount.transform.rotation = rig.arm.base_frame, pose.orientation
+    shift = mount.transform.translation
+    shift.x, shift.y, shift.z = camera.translation.tolist()
+    broadcaster = StaticTransformBroadcaster(rig.client.node)
+    broadcaster.sendTransform(mount)
+    rig.until(
+        lambda: np.linalg.norm(rig.tool - goal) < 5e-3,
+        lambda: rig.client.publish("target_pose", target),
+    )
+    assert Kinematics(rig.arm).tool_pose(rig.q)[1] == pytest.approx(rotation, abs=0.05)
