@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import rclpy
@@ -16,6 +16,7 @@ from std_msgs.msg import String
 
 from robot_contact_control.errors import ContactControlError, RunError, unknown_name
 from robot_contact_control.nodes.diagnostics import WARN, Diagnostics
+from robot_contact_control.nodes.parameter_files import readable_arguments
 from robot_contact_control.nodes.parameters import START_ONLY, describe, given_values, plain
 from robot_contact_control.nodes.schema import EVERY_PARAMETER
 from robot_contact_control.nodes.spinning import spin
@@ -179,7 +180,9 @@ def run_node(make: Callable[[], ArmNode]) -> int:
 
 def _start_ros() -> None:
     try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        with ExitStack() as copies:
+            words = readable_arguments(sys.argv, copies)
+            rclpy.init(args=words, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         hint = " (write every number of a list with a point)" if "same type" in str(error) else ""
         raise ContactControlError(f"ROS refuses the arguments{hint}: {error}") from None

@@ -213,6 +213,7 @@ class ContactController(LifecycleNodeMixin, ArmNode):
             trajectory_input.follow(self.link, message)
 
         self.listen(PoseStamped, "target_pose", lambda m: targets().take_pose(m))
+        self.listen(PoseStamped, "target_approach", lambda m: targets().take_approach(m))
         self.listen(WrenchStamped, "target_wrench", lambda m: targets().take_wrench(m))
         self.listen(JointState, "target_joint", lambda m: targets().take_joints(m))
         self.listen(Float64MultiArray, "target_stiffness", self._take_stiffness)
@@ -273,6 +274,7 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         return {
             "active": self.link.commander.enabled,
             **health.record_values(self.link.record),
+            **health.law_values(self.link.record),
             **health.timing_values(self.link.block.timing),
             **({"gripper": self._gripper.state} if self._gripper else {}),
         }

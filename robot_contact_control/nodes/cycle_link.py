@@ -71,6 +71,15 @@ class CycleLink:
             raise ContactControlError("the control loop has not measured the arm yet")
         return np.array(self.record.q[: self.block.chain.joints])
 
+    @property
+    def motion_serial(self) -> int:
+        """The number of the newest command that replaced the arm's goal."""
+        command: Any = self.block.command.content
+        kinds = ["activate", "position", "trajectory", "approach"]
+        if self.commander.settings["mode"] in ("joint_impedance", "position"):
+            kinds.append("joints")
+        return max(int(command[f"{kind}_serial"]) for kind in kinds)
+
     def require_active(self) -> None:
         """Raise unless the controller is active and has a host."""
         if not self.commander.enabled:

@@ -15,7 +15,7 @@ from robot_contact_control.nodes.arm_node import ArmNode, run_node
 from robot_contact_control.nodes.block_link import BlockLink
 from robot_contact_control.nodes.diagnostics import OK, WARN
 from robot_contact_control.nodes.frames import Frames
-from robot_contact_control.nodes.health import record_values
+from robot_contact_control.nodes.health import contact_values, record_values
 from robot_contact_control.nodes.lone_observer import LoneObserver
 from robot_contact_control.nodes.schema import PUBLISHING
 from robot_contact_control.nodes.subscriptions import subscribe_to_stream
@@ -46,6 +46,7 @@ class ContactDetector(ArmNode):
         self._torques = self.create_publisher(JointState, "external_joint_torques", 10)
         self._point = self.create_publisher(PointStamped, "contact_point", 10)
         self._events = self.create_publisher(DiagnosticArray, "contact_events", _QUEUE)
+        self._mode = self.create_publisher(DiagnosticArray, "contact_mode", 10)
         self._link = BlockLink(self.get_namespace(), Watcher.DETECTOR, self.settings.arm)
 
     def on_settings(self, settings: Settings) -> None:
@@ -113,6 +114,14 @@ class ContactDetector(ArmNode):
         if self._torques.get_subscription_count():
             torques = messages.joint_message(arm.joint_names, time, effort=record["residual"])
             self._torques.publish(torques)
+        if self._mode.get_subscription_count() and self.settings["detector.estimators"]:
+            name, values = (
+                self.get_fully_qualified_name(),
+                contact_values(Record.over(self._newest)),
+            )
+            self._mode.publish(
+                messages.status_message(name, OK, values["mode"], values, time, arm.base_frame)
+            )
 
     def _values(self, ring: RingReader) -> dict[str, Any]:
         state = record_values(None if self._newest is None else Record.over(self._newest))

@@ -6,7 +6,8 @@ import numpy as np
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Record, Timing
-from robot_contact_control.kernels.codes import Fault, Mode, Phase
+from robot_contact_control.kernels.codes import Fault, Mode, Phase, Reason
+from robot_contact_control.kernels.estimators.layout import ContactMode
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.diagnostics import ERROR, OK, WARN
@@ -14,6 +15,16 @@ from robot_contact_control.parameters.settings import Settings
 
 ZERO_EFFORT = "every joint reports an effort of exactly zero: the driver does not measure it"
 _NOTICEABLE_GRAVITY = 0.1  # Nm
+_LOW_TANK = 0.1  # of the capacity, below which forces fade
+_REASONS = {
+    Reason.CHOSEN: "the mode parameter names it",
+    Reason.GUARDED_APPROACH: "a guarded approach is in force",
+    Reason.ARM_TAKES_POSITIONS: "the arm takes positions",
+    Reason.NO_TARGET_FORCE: "no force is asked for",
+    Reason.FORCE_TARGET: "a force is asked for",
+    Reason.STIFF_OR_UNKNOWN_SURFACE: "a force is asked for, on a stiff or unknown surface",
+    Reason.SOFT_SURFACE: "a force is asked for, on a surface that is soft enough for the delay",
+}
 
 
 def lacks_effort(settings: Settings, q: Array, effort: Array) -> bool:
@@ -36,6 +47,29 @@ def record_values(record: Record | None) -> dict[str, Any]:
         "has_sensor": bool(record.has_sensor),
         "wrench_reliable": bool(record.wrench_reliable),
     }
+
+
+def law_values(record: Record | None) -> dict[str, Any]:
+    """Return why the law was picked, the last chatter (zeros for none) and the tank's energy."""
+    if record is None:
+        return {}
+    figures = ("chatter_frequency", "chatter_stiffness", "gain_scale", "tank_level")
+    return {
+        "reason": Reason(record.reason).name.lower(),
+        **{name: f"{getattr(record, name):.4g}" for name in figures},
+    }
+
+
+def contact_values(record: Record) -> dict[str, Any]:
+    """Return the contact mode with its probabilities, and the surface once one was touched."""
+    values: dict[str, Any] = {"mode": ContactMode(record.contact_mode).name.lower()}
+    values |= {mode.name.lower(): f"{record.contact_probability[mode]:.4f}" for mode in ContactMode}
+    values["surface_known"] = bool(record.surface_known)
+    if record.surface_known:
+        for name in ("surface_position", "surface_normal", "surface_stiffness", "surface_gap"):
+            values[name] = " ".join(f"{x:.6g}" for x in np.atleast_1d(getattr(record, name)))
+        values["stiffness_is_bound"] = bool(record.stiffness_is_bound)
+    return values
 
 
 def timing_values(timing: Timing) -> dict[str, Any]:
@@ -71,4 +105,19 @@ def controller_summary(link: CycleLink) -> tuple[bytes, str]:
         return ERROR, f"{ZERO_EFFORT}; set robot.effort_source to command"
     if record.phase == Phase.REFLEX:
         return WARN, "reflex after an unexpected contact: in the safe hold until a reset"
-    return OK, "active" if active else "inactive"
+    return _law_summary(record, settings) if active else (OK, "inactive")
+
+
+def _law_summary(record: Record, settings: Settings) -> tuple[bytes, str]:
+    if record.chatter_frequency:
+        calmed = f"; the gains are cut to {record.gain_scale:.0%}" if record.gain_scale < 1 else ""
+        return WARN, (
+            f"chatter at {record.chatter_frequency:.0f} Hz, as on a surface of "
+            f"{record.chatter_stiffness:.1g} N/m{calmed}. Lower the gains, or raise robot.delay"
+        )
+    if record.tank_level < _LOW_TANK * settings["tank.capacity"]:
+        return WARN, "the energy tank is nearly empty, so forces fade; see tank.capacity"
+    if record.reason == Reason.CHOSEN:
+        return OK, "active"
+    law = Mode(record.mode).name.lower()
+    return OK, f"active, in {law} because {_REASONS[Reason(record.reason)]}"

@@ -6,11 +6,12 @@ from geometry_msgs.msg import PoseStamped, WrenchStamped
 from sensor_msgs.msg import JointState
 
 from robot_contact_control.errors import ContactControlError
-from robot_contact_control.kernels.codes import Fault
+from robot_contact_control.kernels.codes import Fault, Reason
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.frames import Frames
 from robot_contact_control.nodes.messages import joint_order, joint_values
 from robot_contact_control.nodes.streams import PAUSE, Stream
+from robot_contact_control.realtime.commander import rotation_from_quaternion
 
 
 class Targets:
@@ -21,6 +22,7 @@ class Targets:
         self._streams: dict[str, Stream] = defaultdict(Stream)
         self._accepted_wrenches = Stream()
         self._pressing = self._seemed_stale = False
+        self._approach: tuple[object, int] = None, 0  # what was asked, and its command's number
 
     def take_pose(self, message: PoseStamped) -> None:
         """Head for a pose."""
@@ -35,6 +37,18 @@ class Targets:
         self._link.commander.set_target(wrench=wrench)
         self._accepted_wrenches.hear(self._link.now)
         self._pressing = bool(wrench.any())
+
+    def take_approach(self, message: PoseStamped) -> None:
+        """Move until touch, along the pose's z axis. A repeat does not restart the approach."""
+        self._admit("approach")
+        link, asked = self._link, (message.header.frame_id, message.pose)
+        approaching = link.record is not None and link.record.reason == Reason.GUARDED_APPROACH
+        if approaching and self._approach == (asked, link.motion_serial):
+            return
+        position, orientation = self._frames.pose(message, link.q)
+        direction = rotation_from_quaternion("orientation", orientation)[:, 2]
+        link.commander.approach(position, direction)
+        self._approach, self._pressing = (asked, link.commander.serial), False
 
     def take_joints(self, message: JointState) -> None:
         """Head for joint positions, or take them as the posture."""

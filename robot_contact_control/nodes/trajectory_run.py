@@ -124,16 +124,7 @@ class TrajectoryRun:
         link = self._link
         link.refresh()
         link.require_free()
-        command = link.block.command.content
-        serials = [
-            command.activate_serial,
-            command.position_serial,
-            command.trajectory_serial,
-            command.approach_serial,
-        ]
-        if link.commander.settings["mode"] in ("joint_impedance", "position"):
-            serials.append(command.joints_serial)
-        if max(serials) > self._serial:
+        if link.motion_serial > self._serial:
             raise GoalError(Code.INVALID_GOAL, "preempted by a target on a topic")
 
     def _violation(self, error: Array, tolerance: Array) -> str:

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robot_contact_control.arrays import Array
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.preflight.gravity import gravity_finding
-from robot_contact_control.preflight.observation import JointTable, Observation
+from robot_contact_control.preflight.observation import JointTable, Observation, Rows
 from robot_contact_control.preflight.sensor import sensor_findings
 from robot_contact_control.preflight.stream import field_findings, name_finding, timing_findings
 from robot_contact_control.scenarios.findings import Finding
@@ -32,9 +31,7 @@ def diagnose(settings: Settings, observation: Observation) -> list[Finding]:
     return findings
 
 
-def _effort_findings(
-    settings: Settings, table: JointTable, rests: list[Array]
-) -> Iterator[Finding]:
+def _effort_findings(settings: Settings, table: JointTable, rests: list[Rows]) -> Iterator[Finding]:
     remedy = "Power the drives. If the driver does not measure effort, set robot.effort_source to "
     if settings["robot.effort_source"] == "command":
         problem = "With robot.effort_source command, the model is not compared with the arm."

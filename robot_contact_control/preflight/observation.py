@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robot_contact_control.arrays import Array
+
+Rows = NDArray[np.intp]
 
 _WINDOW = 0.2  # s
 _STILL = 0.003  # rad or m of travel within a window
@@ -60,10 +63,10 @@ class JointTable:
                     table[field, row] = np.asarray(values)[order]
         return cls(np.array([report.time for report in whole]), *table)
 
-    def rests(self) -> list[Array]:
+    def rests(self) -> list[Rows]:
         """Return the rows of each distinct pose in which the arm stood still."""
         windows = (self.time - self.time[0]) // _WINDOW
-        rests: list[Array] = []
+        rests: list[Rows] = []
         for rows in np.split(np.arange(len(windows)), np.flatnonzero(np.diff(windows)) + 1):
             q = self.position[rows]
             long_enough = np.ptp(self.time[rows]) > 0.4 * _WINDOW

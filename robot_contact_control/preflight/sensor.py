@@ -7,7 +7,7 @@ import numpy as np
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.sensor import BIAS_LEVER
 from robot_contact_control.parameters.settings import Settings
-from robot_contact_control.preflight.observation import JointTable, WrenchReport
+from robot_contact_control.preflight.observation import JointTable, Rows, WrenchReport
 from robot_contact_control.preflight.stream import Cadence
 from robot_contact_control.realtime.local import LocalCycle
 from robot_contact_control.scenarios.findings import Finding
@@ -16,7 +16,7 @@ _WEIGHT_ADVICE = "Check sensor.frame, sensor.inverted, sensor.tool_mass and sens
 
 
 def sensor_findings(
-    settings: Settings, reports: Sequence[WrenchReport], table: JointTable, rests: list[Array]
+    settings: Settings, reports: Sequence[WrenchReport], table: JointTable, rests: list[Rows]
 ) -> Iterator[Finding]:
     """Judge the readings. `rests` are the table's rows for each pose at rest."""
     if not settings["sensor.use"]:

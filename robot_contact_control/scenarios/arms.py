@@ -26,7 +26,8 @@ _TEXTS = {p.name for schema in _SCHEMAS.values() for p in schema if p.kind is st
 # What a file may hold that matters only when ROS itself starts the nodes from it.
 ROS_ONLY = (
     *("host", "host_address", "autostart", "simulation", "publish_rate", "robot_description"),
-    *("record", "gripper_action", "use_sim_time", "start_type_description_service", "qos_overrides"),
+    *("record", "use_sim_time", "start_type_description_service", "qos_overrides"),
+    "gripper_action",
 )
 _DRIVER = (
     "robot.adds_gravity",

@@ -153,7 +153,7 @@ def test_a_topic_or_a_new_mode_ends_a_goal(rig):
     aborted(rig, handle, Result.INVALID_GOAL, "on a topic")
     has_braked(rig)
     handle = under_way(rig)
-    rig.set({"mode": "impedance"})
+    rig.set({"mode": "float"})
     aborted(rig, handle, Result.PATH_TOLERANCE_VIOLATED, "change of mode")
 
 

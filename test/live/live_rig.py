@@ -3,6 +3,7 @@
 import secrets
 import subprocess
 import sys
+import time
 from contextlib import closing, contextmanager
 
 import numpy as np
@@ -39,7 +40,8 @@ class Listener:
         return self.statuses.get(f"{self.client.node.get_namespace()}/{node}", {})
 
     def until(self, done, each=lambda: None):
-        for _ in range(int(PATIENCE / 0.02)):
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
             each()
             if done():
                 return

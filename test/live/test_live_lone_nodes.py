@@ -13,6 +13,7 @@ from robot_contact_control import Controller
 from robot_contact_control.kernels.codes import Watcher
 from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.messages import joint_message, status_values, to_seconds
+from robot_contact_control.nodes.parameter_files import with_uniform_lists
 from robot_contact_control.realtime.shared import HOST, block_path, is_held
 from robot_contact_control.scenarios.arms import load_configuration, start_pose
 from robot_contact_control.scenarios.simulators import make_plant
@@ -44,6 +45,7 @@ def test_for_an_external_host_it_takes_the_latched_description_and_stays_inactiv
     namespace = fresh_namespace()
     path = block_path(namespace)
     values = {"robot.tool_frame": "tool0", "host": "external", "limits.force": 60}
+    values["impedance.stiffness"] = [500, 500, 500.5, 9, 9, 9]  # which ROS itself refuses
     with Client(namespace) as client, lone_node("controller", tmp_path, namespace, values) as node:
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         publisher = client.node.create_publisher(String, "robot_description", latched)
@@ -51,6 +53,8 @@ def test_for_an_external_host_it_takes_the_latched_description_and_stays_inactiv
         Listener(client).until(lambda: is_held(path, Watcher.CONTROLLER))
         assert client.call(f"{CONTROLLER}/get_state", GetState).current_state.label == "inactive"
         assert client.get_parameters(CONTROLLER, ["limits.force"]) == {"limits.force": 60.0}
+        stiffness = client.get_parameters(CONTROLLER, ["impedance.stiffness"])
+        assert stiffness == {"impedance.stiffness": values["impedance.stiffness"]}
         assert not is_held(path, HOST)
     assert node.returncode == 0 and not path.exists()
 
@@ -60,6 +64,12 @@ def test_a_lone_controller_takes_its_simulation_with_it(tmp_path):
     with Client(namespace) as client, lone_node("controller", tmp_path, namespace, VALUES) as node:
         Listener(client).diagnosed("true", "active")
     assert node.returncode == 0 and not block_path(namespace).exists()
+
+
+def test_only_lists_of_mixed_numbers_are_rewritten():
+    kept = "é: [1, 2]\nb: ['1', 2.5]\nc: 3\nd: {e: 1, f: 0.5}\ng: '[1, 0.5]'\n"
+    mixed, uniform = "h: [-1, 1e3] # 2\ni:\n- 0\n- .5", "h: [-1.0, 1e3] # 2\ni:\n- 0.0\n- .5"
+    assert with_uniform_lists(kept + mixed) == kept + uniform
 
 
 def pushed_run():

@@ -1,0 +1,51 @@
+"""Lets ROS read a parameter file with lists such as [1, 0.5], which its own parser refuses."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import yaml
+
+_INTEGER = re.compile(r"[-+]?(0|[1-9]\d*)")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def with_uniform_lists(text: str) -> str:
+    """Return YAML with a point after each integer in a list that has floats too."""
+    for end in sorted(_integer_ends(text), reverse=True):
+        text = f"{text[:end]}.0{text[end:]}"
+    return text
+
+
+def _integer_ends(text: str) -> Iterator[int]:
+    entries: list[yaml.ScalarEvent] = []
+    for event in yaml.parse(text, Loader=yaml.SafeLoader):
+        if isinstance(event, yaml.ScalarEvent):
+            entries.append(event)
+            continue
+        numbers = all(not entry.style and _NUMBER.fullmatch(entry.value) for entry in entries)
+        integers = [entry for entry in entries if _INTEGER.fullmatch(entry.value)]
+        if isinstance(event, yaml.SequenceEndEvent) and numbers and len(integers) < len(entries):
+            yield from (entry.end_mark.index for entry in integers if entry.end_mark)
+        entries = []
+
+
+def readable_arguments(words: Sequence[str], copies: ExitStack) -> list[str]:
+    """Return a command line that names a copy in memory for each file with such a list."""
+    result = list(words)
+    for index, word in enumerate(words[1:], 1):
+        if words[index - 1] != "--params-file" or not os.path.isfile(word):
+            continue
+        try:
+            text = Path(word).read_text(encoding="utf-8-sig")
+            uniform = with_uniform_lists(text)
+        except (OSError, UnicodeError, yaml.YAMLError):
+            continue  # ROS says what is wrong with it
+        if uniform != text:
+            copy = copies.enter_context(open(os.memfd_create("parameters"), "wb"))  # noqa: SIM115
+            copy.write(uniform.encode())
+            copy.flush()
+            result[index] = f"/proc/self/fd/{copy.fileno()}"
+    return result
