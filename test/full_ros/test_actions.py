@@ -159,6 +159,7 @@ def test_a_topic_or_a_new_mode_ends_a_goal(rig):
 
 def test_tolerances(rig):
     strict = [JointTolerance(name="joint1", position=1e-7)]
+    rig.ring.read()
     handle = send(rig, goal_to(rig, rig.home + TURN, 3.0, path_tolerance=strict))
     aborted(rig, handle, Result.PATH_TOLERANCE_VIOLATED, "position of joint1")
     has_braked(rig)
