@@ -48,6 +48,7 @@ class LiveTiming:
     empty_late_percent: float
     mean_compute_us: float
     memory_growth_kib: int  # of the loop process, under load
+    page_faults: int  # likewise
     first_torque_s: float  # from launching the nodes, with the kernels cached
     idle_nodes_cpu_percent: float  # of one core, all nodes together
     idle_loop_cpu_percent: float  # with its simulator
@@ -80,6 +81,7 @@ def measure_live_timing(duration: float = 30.0, arm: str = "arm7") -> LiveTiming
         empty = stack.enter_context(_companion("empty", session.path.name))
         empty.stdout.readline()
         cycles, late, memory = block.timing.cycles, block.timing.late_cycles, _resident(loop)
+        faults = _page_faults(loop)
         load.run(duration)
         cycles, late = block.timing.cycles - cycles, block.timing.late_cycles - late
         empty.terminate()
@@ -92,6 +94,7 @@ def measure_live_timing(duration: float = 30.0, arm: str = "arm7") -> LiveTiming
             empty_late_percent=100 * json.loads(empty.stdout.readline()),
             mean_compute_us=float(1e6 * block.timing.mean_compute),
             memory_growth_kib=_resident(loop) - memory,
+            page_faults=_page_faults(loop) - faults,
             first_torque_s=first_torque,
             idle_nodes_cpu_percent=sum(nodes),
             idle_loop_cpu_percent=idle_loop,
@@ -194,6 +197,10 @@ def _idle_cpu(pids: list[int]) -> list[float]:
     before = used()
     time.sleep(_IDLE_TIME)
     return list((100 * (used() - before) / _IDLE_TIME).tolist())
+
+
+def _page_faults(pid: int) -> int:
+    return sum(map(int, owner.status_fields(pid)[7:10:2]))  # minor and major
 
 
 def _resident(pid: int) -> int:

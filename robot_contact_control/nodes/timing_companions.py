@@ -9,7 +9,6 @@ from robot_contact_control.realtime.owner import Lifetime
 from robot_contact_control.realtime.scheduling import PRIORITY, Pacer, enter_realtime, is_realtime
 
 _PERIOD = 0.001  # s
-_OWNER_CYCLES = 100
 _WIDTH, _HEIGHT, _FRAME_TIME = 640, 480, 1 / 30
 
 
@@ -19,13 +18,13 @@ def empty(name: str) -> None:
     It shares the core of the loop `name`, so it meets the same stalls of the computer, and it has
     the higher priority, so that it meets none of that loop's own.
     """
-    lifetime = Lifetime()
+    lifetime, parent = Lifetime(), os.getppid()
     enter_realtime(name, PRIORITY + 1)
     if not is_realtime():
         enter_realtime(name)
     print(flush=True)
     pacer, cycles, late = Pacer(_PERIOD), 0, 0
-    while not (lifetime.signalled if cycles % _OWNER_CYCLES else lifetime.is_over()):
+    while not lifetime.signalled and os.getppid() == parent:  # no file: it would delay that loop
         due = pacer.wait()
         cycles, late = cycles + 1, late + (time.monotonic() - due > _PERIOD)
     print(late / max(cycles, 1), flush=True)

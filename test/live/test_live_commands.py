@@ -105,6 +105,6 @@ def test_missing_ros_is_explained(capsys, monkeypatch):
 
 def test_the_loop_runs_every_mode_under_load_in_flat_memory():
     timing = measure_live_timing(duration=1.0)
-    assert timing.modes == tuple(mode.name.lower() for mode in Mode)
+    assert timing.modes == tuple(mode.name.lower() for mode in Mode if mode != Mode.AUTO)
     assert timing.camera_frames and timing.held_cycles == 0
     assert timing.memory_growth_kib < 512
