@@ -6,6 +6,7 @@ import numpy as np
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.contact.localisation import Evidence
+from robot_contact_control.kernels.codes import Trigger
 from robot_contact_control.parameters.settings import Settings
 
 _LOOK_BACK = (0.04, 0.1)  # s before the flag, when an impact had not yet begun
@@ -33,7 +34,9 @@ def gather(settings: Settings, before: Any, during: Any, on_top: bool) -> tuple[
     changes = torques - earlier["residual"][:, :n].mean(axis=0)
     wrench_changes = wrenches - earlier["external_wrench"].mean(axis=0)
     has_sensor = bool(during["has_sensor"][-1])
-    impact = _mostly_new(changes / scale, torques / scale)
+    # A joint that a slow push breaks loose shows a sudden change too, but within its threshold.
+    sharp = during["trigger"][0] == Trigger.FAST or (np.abs(changes.mean(axis=0)) > scale).any()
+    impact = bool(sharp) and _mostly_new(changes / scale, torques / scale)
     if has_sensor and np.abs(wrenches[:, :3]).max() > 0.5 * settings["detector.sensor_threshold"]:
         impact = _mostly_new(wrench_changes[:, :3], wrenches[:, :3])
     relative = impact or on_top
