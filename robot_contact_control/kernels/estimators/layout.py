@@ -17,6 +17,7 @@ class ContactMode(IntEnum):
     SLIDING = 3
 
 
+FREE, IMPACT, STICKING, SLIDING = map(int, ContactMode)  # numba cannot index by an enumeration
 MODES = len(ContactMode)
 PerMode = Annotated[Array, float, (MODES,)]
 
@@ -31,6 +32,7 @@ class Cues(Struct):
     force_doubt: float  # N: the least standard deviation to assume for it
     resolution: float  # m: one encoder step, seen along the normal
     in_contact: bool  # the detector's verdict
+    sensed: bool  # the force is a sensor's, not the observer's
 
 
 class Smoothed(Struct):
@@ -39,6 +41,7 @@ class Smoothed(Struct):
     force: Vector3  # less `drift`
     drift: Vector3  # what the force reads while the tool is free
     velocity: Vector3
+    course: Vector3  # the velocity through a slower filter
     force_variance: float  # of each component
     velocity_variance: float
     age: float
@@ -62,6 +65,7 @@ class Surface(Struct):
     position: Vector3  # where the tool point is when it just touches
     normal: Vector3  # unit, out of the surface
     stiffness: float  # N/m; 0 while unknown
+    load: float  # N, the size of the force through a slow filter
     confirmed: float  # 0..1: how far sliding has confirmed the normal
     known: bool
     followed: bool  # it has been updated during the present touch
@@ -85,6 +89,7 @@ class Indentation(Struct):
     speed_speed: float
     load_depth: float
     speed_depth: float
+    depth_depth: float
     open: bool  # the tool is still where it landed
 
 

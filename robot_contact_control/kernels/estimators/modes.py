@@ -13,13 +13,21 @@ as an impact, which passes into sticking or sliding after `IMPACT_TIME`.
 
 import math
 
-from robot_contact_control.kernels.estimators.layout import MODES, Estimates
+from robot_contact_control.kernels.estimators.layout import (
+    FREE,
+    IMPACT,
+    MODES,
+    SLIDING,
+    STICKING,
+    Estimates,
+)
 from robot_contact_control.kernels.estimators.vectors import along, inner, unit
 from robot_contact_control.kernels.geometry import linear
 from robot_contact_control.kernels.intrinsics import kernel
 
 IMPACT_TIME = 0.05  # s; a gap in the contact that is shorter than this is a bounce
 QUICK_RATE = 400.0  # 1/s
+_COURSE_RATE = 40.0  # 1/s
 _WARM_UP = 0.05  # s in which the noise is only measured
 _NOISE_RATE = 2.0  # 1/s
 _DRIFT_RATE = 1.0  # 1/s
@@ -38,6 +46,7 @@ def smooth_cues(estimates: Estimates) -> None:
     cues, smoothed, dt = estimates.cues, estimates.smoothed, estimates.cues.dt
     touching = estimates.modes.touching
     quick = QUICK_RATE * dt / (1.0 + QUICK_RATE * dt)
+    steady = min(1.0, _COURSE_RATE * dt)
     smoothed.age += dt
     slow = min(1.0, dt * max(_NOISE_RATE, 1.0 / smoothed.age))
     unconfirmed = touching and not cues.in_contact
@@ -48,6 +57,7 @@ def smooth_cues(estimates: Estimates) -> None:
         smoothed.force[i] += quick * (cues.force[i] - smoothed.drift[i] - smoothed.force[i])
         change = cues.velocity[i] - smoothed.velocity[i]
         smoothed.velocity[i] += quick * change
+        smoothed.course[i] += steady * (cues.velocity[i] - smoothed.course[i])
         force_square += smoothed.force[i] * smoothed.force[i] / 3.0
         jitter += 0.5 * quick * change * change / 3.0
         drift = smoothed.force[i] if learning else -smoothed.drift[i] if cues.in_contact else 0.0
@@ -89,25 +99,25 @@ def update_modes(estimates: Estimates) -> None:
     """Advance the probabilities by the Markov chain, and weigh them by each model's likelihood."""
     modes, dt = estimates.modes, estimates.cues.dt
     p = modes.probability
-    impact, sticking, sliding = p[1], p[2], p[3]
-    free = p[0] if estimates.smoothed.age > dt else 1.0
+    impact, sticking, sliding = p[IMPACT], p[STICKING], p[SLIDING]
+    free = p[FREE] if estimates.smoothed.age > dt else 1.0
     switch = min(_SWITCH_RATE * dt, 0.25)
     lasting = modes.touching and modes.touch_age >= IMPACT_TIME
     arriving = switch * free + (1.0 - switch) * impact
     settling = 0.5 * arriving if lasting else 0.0
     free_fit, sticking_fit = _likelihoods(estimates)
-    p[0] = free_fit * ((1.0 - switch) * free + switch * (impact + sticking + sliding))
-    p[1] = 0.0 if lasting else arriving
-    p[2] = sticking_fit * (settling + (1.0 - 2.0 * switch) * sticking + switch * sliding)
-    p[3] = settling + (1.0 - 2.0 * switch) * sliding + switch * sticking
-    total = p[0] + p[1] + p[2] + p[3]
-    modes.likeliest = 0
+    p[FREE] = free_fit * ((1.0 - switch) * free + switch * (impact + sticking + sliding))
+    p[IMPACT] = 0.0 if lasting else arriving
+    p[STICKING] = sticking_fit * (settling + (1.0 - 2.0 * switch) * sticking + switch * sliding)
+    p[SLIDING] = settling + (1.0 - 2.0 * switch) * sliding + switch * sticking
+    total = p[FREE] + p[IMPACT] + p[STICKING] + p[SLIDING]
+    modes.likeliest = FREE
     for mode in range(MODES):
         p[mode] /= total
         if p[mode] > p[modes.likeliest]:
             modes.likeliest = mode
 
-    touches = modes.likeliest != 0
+    touches = modes.likeliest != FREE
     modes.landed = touches and not modes.touching
     modes.free_for = 0.0 if touches else modes.free_for + dt
     modes.touching = touches or (modes.touching and modes.free_for < IMPACT_TIME)

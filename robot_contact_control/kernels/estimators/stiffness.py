@@ -5,17 +5,23 @@ squares over one touch, until the tool moves on. Samples count by how much the l
 a long steady press adds nothing.
 """
 
+import math
+
 from robot_contact_control.kernels.estimators.layout import Estimates, Indentation
 from robot_contact_control.kernels.estimators.vectors import along, inner, unit
 from robot_contact_control.kernels.geometry import linear, minus, norm, set_linear, times
 from robot_contact_control.kernels.intrinsics import kernel
 
 _RATE = 300.0  # 1/s
-_HEAD_ON = 0.9  # the cosine between arrival and force above which the arrival gives the axis
+HEAD_ON = 0.9  # the cosine between arrival and force above which the arrival gives the axis
 _LOAD_STEP = 0.25  # N between samples
 _LEAST_RANGE = 2.0  # N that the load must have changed by
 _SIDEWAYS = 3e-4  # m that the tool may move across the axis, beyond half its depth
+_LEAVING_SPEED = 0.003  # m/s across the axis, beyond the speed along it
 _RESOLVED_STEPS = 3.0  # of the encoders, which the depth must span
+_SCATTERS = 6.0  # of the depth about the fit, likewise
+_BOUND_MARGIN = 1.33  # the true depth may exceed the fitted one
+_SHRINKAGE = 1.05  # keeps the fit regular where load and speed go together
 _LEAST_DEPTH = 5e-6  # m: no arm is rigid enough to tell less
 
 
@@ -24,14 +30,14 @@ def begin_indentation(estimates: Estimates) -> None:
     """Start a new fit where the tool has just landed."""
     fit, cues = estimates.indentation, estimates.cues
     pushed = unit(linear(estimates.smoothed.force))
-    arrival = times(-1.0, unit(linear(estimates.smoothed.velocity)))
-    set_linear(arrival if inner(arrival, pushed) > _HEAD_ON else pushed, fit.axis)
+    arrival = times(-1.0, unit(linear(estimates.smoothed.course)))
+    set_linear(arrival if inner(arrival, pushed) > HEAD_ON else pushed, fit.axis)
     set_linear(linear(cues.position), fit.origin)
     fit.load = inner(linear(cues.force), linear(fit.axis))
     fit.counted_load = fit.least_load = fit.most_load = fit.load
     fit.depth = fit.weight = fit.load_load = fit.load_speed = fit.speed_speed = 0.0
-    fit.load_depth = fit.speed_depth = 0.0
-    fit.open = True
+    fit.load_depth = fit.speed_depth = fit.depth_depth = 0.0
+    fit.open = cues.sensed  # joint friction hides too much of a touch-down from the observer
 
 
 @kernel
@@ -47,6 +53,7 @@ def _add_sample(fit: Indentation, weight: float, speed: float) -> None:
     fit.speed_speed += gain * rate * rate
     fit.load_depth += gain * load * depth
     fit.speed_depth += gain * rate * depth
+    fit.depth_depth += gain * depth * depth
 
 
 @kernel
@@ -55,7 +62,11 @@ def update_stiffness(estimates: Estimates) -> None:
     fit, cues, surface = estimates.indentation, estimates.cues, estimates.surface
     axis, travel = linear(fit.axis), minus(linear(cues.position), linear(fit.origin))
     depth = -inner(travel, axis)
-    fit.open = fit.open and norm(along(travel, depth, axis)) < _SIDEWAYS + 0.5 * abs(depth)
+    course = linear(estimates.smoothed.course)
+    rising = inner(course, axis)
+    leaving = norm(along(course, -rising, axis)) > _LEAVING_SPEED + abs(rising)
+    strayed = norm(along(travel, depth, axis)) > _SIDEWAYS + 0.5 * abs(depth)
+    fit.open = fit.open and not (leaving or strayed)
     if fit.open:
         share = _RATE * cues.dt / (1.0 + _RATE * cues.dt)
         sinking = share * (depth - fit.depth)
@@ -70,12 +81,14 @@ def update_stiffness(estimates: Estimates) -> None:
     span = fit.most_load - fit.least_load
     if span < _LEAST_RANGE or fit.load_load <= 0.0 or not cues.in_contact:
         return
-    slope = fit.load_speed / (1.05 * fit.speed_speed + 1e-12)  # shrunk, in case the two go together
-    compliance = (fit.load_depth - slope * fit.speed_depth) / (
-        fit.load_load - slope * fit.load_speed
-    )
-    resolved = max(_RESOLVED_STEPS * cues.resolution, _LEAST_DEPTH)
+    speeds = _SHRINKAGE * fit.speed_speed + 1e-12
+    slope = fit.load_speed / speeds
+    joint = fit.load_depth - slope * fit.speed_depth
+    compliance = joint / (fit.load_load - slope * fit.load_speed)
+    unexplained = fit.depth_depth - fit.speed_depth * fit.speed_depth / speeds - compliance * joint
+    scatter = math.sqrt(max(unexplained, 0.0) / fit.weight)
+    resolved = max(max(_RESOLVED_STEPS * cues.resolution, _LEAST_DEPTH), _SCATTERS * scatter)
     surface.stiffness_is_bound = compliance * span < resolved
-    surface.stiffness = span / (resolved + cues.resolution)
+    surface.stiffness = span / (_BOUND_MARGIN * resolved)
     if not surface.stiffness_is_bound:
         surface.stiffness = 1.0 / compliance

@@ -3,14 +3,16 @@
 import math
 
 from robot_contact_control.kernels.block import Block
-from robot_contact_control.kernels.estimators.layout import MODES, Estimates
+from robot_contact_control.kernels.estimators.layout import FREE, MODES, Estimates
 from robot_contact_control.kernels.estimators.modes import smooth_cues, update_modes
 from robot_contact_control.kernels.estimators.stiffness import begin_indentation, update_stiffness
 from robot_contact_control.kernels.estimators.surface import update_gap, update_surface
-from robot_contact_control.kernels.intrinsics import clear, kernel
-from robot_contact_control.kernels.linalg import all_within, copy
+from robot_contact_control.kernels.intrinsics import clear, kernel, scratch
+from robot_contact_control.kernels.linalg import all_within, copy, copy_matrix
 from robot_contact_control.kernels.observer import is_zeroing
+from robot_contact_control.kernels.point_force import estimate_point_force
 from robot_contact_control.kernels.sensor import ZERO_TIME
+from robot_contact_control.kernels.shapes import MAX_JOINTS
 
 _SENSOR_DOUBT = 0.01  # of `detector.sensor_threshold`
 _OBSERVER_DOUBT = 0.2  # likewise
@@ -24,7 +26,7 @@ def advance_estimates(estimates: Estimates) -> None:
     if estimates.modes.landed:
         estimates.surface.followed = False
         begin_indentation(estimates)
-    if estimates.modes.likeliest != 0:
+    if estimates.modes.likeliest != FREE:
         if estimates.cues.in_contact:
             update_surface(estimates)
         update_stiffness(estimates)
@@ -61,12 +63,17 @@ def update_estimates(block: Block) -> None:
     ready = ready and all_within(state.external_wrench, 1e9, 3)
     if not (ready and state.detector_gains.detector_estimators):
         clear(estimates)
-        estimates.modes.probability[0] = 1.0
+        estimates.modes.probability[FREE] = 1.0
         return
-    cues.dt, cues.in_contact = state.clock.dt, state.detector.in_contact
+    cues.dt, cues.in_contact, cues.sensed = state.clock.dt, state.detector.in_contact, sensed
     copy(state.terms.position, cues.position, 3)
     copy(state.terms.twist, cues.velocity, 3)
-    copy(state.external_wrench, cues.force, 3)
+    wrench, jacobian = scratch(6), scratch(6, MAX_JOINTS)
+    copy(state.external_wrench, wrench, 3)
+    if not sensed:
+        copy_matrix(state.terms.jacobian, jacobian, 6, block.chain.joints)
+        estimate_point_force(block, jacobian, state.gains.structure.hybrid_force_axes, wrench)
+    copy(wrench, cues.force, 3)
     doubt = _SENSOR_DOUBT if sensed else _OBSERVER_DOUBT
     cues.force_doubt = doubt * state.detector_gains.detector_sensor_threshold
     cues.resolution = _resolution(block)
