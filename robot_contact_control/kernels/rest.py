@@ -10,10 +10,10 @@ from robot_contact_control.kernels.linalg import clip, copy
 from robot_contact_control.kernels.state import Detector
 
 SETTLE_TIME = 0.25  # s
-CREEP_RATE = 0.15  # of the Coulomb friction per second: slower changes are taken for creep
+CREEP_RATE = 0.6  # of the friction's error per second: slower changes are taken for creep
 _CREEP_SPEED = 1.5e-3  # rad/s
 _STEADY_BAND = 0.15  # of the Coulomb friction
-_FRICTION_MARGIN = 0.35  # likewise
+_FRICTION_MARGIN = 1.4  # of the friction's error
 _FLOOR = 0.6  # of `detector.threshold`
 _NOISE = 0.3  # of the noise level
 
@@ -56,14 +56,15 @@ def rest_level(block: Block, still: bool) -> float:
     level = 0.0
     for j in range(n):
         coulomb = observer.coulomb[j]
+        error = state.detector_gains.detector_friction_error * coulomb
         change = detector.slow.residual[j] - rest.residual[j]
-        creep = CREEP_RATE * coulomb * state.clock.dt
+        creep = CREEP_RATE * error * state.clock.dt
         rest.residual[j] += clip(change, -creep, creep)
         if abs(detector.slow.velocity[j]) > _CREEP_SPEED:  # breaking loose took a force too
             change += coulomb * (observer.slip[j] - rest.slip[j])
         threshold = (
             _FLOOR * state.detector_gains.detector_threshold[j]
-            + _FRICTION_MARGIN * coulomb
+            + _FRICTION_MARGIN * error
             + _NOISE * detector.noise[j]
         )
         level = max(level, abs(change) / threshold)

@@ -8,6 +8,7 @@ from robot_contact_control.kernels.geometry import (
     cross,
     excess,
     linear,
+    minus,
     plus,
     rotate,
     rotate_six,
@@ -23,6 +24,7 @@ from robot_contact_control.kernels.linalg import (
     approach,
     copy,
     fill,
+    multiply,
     subtract,
 )
 from robot_contact_control.kernels.state import State
@@ -53,12 +55,16 @@ def _take_reading(block: Block, out: Array) -> bool:
 
 @kernel
 def _without_weight(block: Block, out: Array) -> None:
-    """Write the raw reading less the tool's weight. A mounted sensor's goes to the tool frame."""
+    """Write the raw reading less the tool's weight, and its inertia along the reference.
+
+    A mounted sensor's reading goes to the tool frame.
+    """
     state = block.state
     options, sensor = state.gains.options, state.sensor
     weight, reading = scratch(6), scratch(6)
     add_scaled(-1.0 if options.sensor_inverted else 1.0, sensor.raw, reading, 6)
-    force = times(options.sensor_tool_mass, linear(block.chain.gravity))
+    multiply(state.reference.jacobian, state.reference.a, weight, 3, block.chain.joints)
+    force = times(options.sensor_tool_mass, minus(linear(block.chain.gravity), linear(weight)))
     force = unrotate(state.terms.rotation, force)
     set_six(force, cross(linear(options.sensor_tool_center), force), weight)
     if options.sensor_on_tool:

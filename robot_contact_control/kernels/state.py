@@ -193,6 +193,7 @@ class Laws(Struct):
     standing: Joints  # 0..1: how long each joint has stood still under the force loop
     surface_twist: Vector6
     admittance_twist: Vector6
+    felt: Vector6  # the wrench that opens the admittance's deadband
     rotation_modes: Matrix3
     tool_modes: Matrix6
     joint_modes: JointMatrix

@@ -39,6 +39,7 @@ def restart_law(block: Block) -> None:
     fill(0.0, laws.drive, n)
     fill(0.0, laws.standing, n)
     fill(0.0, laws.tilt, 3)
+    fill(0.0, laws.felt, 6)
     fill(0.0, laws.touch, 6)
     fill(0.0, laws.integral, 6)
     fill(0.0, laws.following, 6)

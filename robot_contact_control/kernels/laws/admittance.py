@@ -29,11 +29,13 @@ from robot_contact_control.kernels.laws.feedforward import start_torque
 from robot_contact_control.kernels.laws.touch import feed_forward
 from robot_contact_control.kernels.linalg import (
     add_scaled,
+    approach,
     clip,
     copy,
     fill,
     scale,
     set_identity,
+    smoothing,
     subtract,
 )
 from robot_contact_control.kernels.reference import POSTURE_RATE, allowed_share
@@ -43,6 +45,8 @@ from robot_contact_control.kernels.state import State
 
 INNER_DAMPING_RATIO = 0.7
 DEADBAND_LEVER = 0.15  # m: turns the deadband into a moment
+_HIDDEN_SHARE = 0.3  # of the stiction that an unconfirmed offset may hide
+_GATE_RATE = 20.0  # 1/s
 _RETURN_RATE = 20.0  # 1/s, on axes that are not selected
 
 
@@ -51,7 +55,8 @@ def _model_error(block: Block, axis: int) -> float:
     """Return the part of the estimated wrench on one axis that the model's errors could cause."""
     state, variance = block.state, 0.0
     for j in range(block.chain.joints):
-        variance += (state.terms.inverse[axis, j] * state.detector.steady_error[j]) ** 2
+        hidden = _HIDDEN_SHARE * state.observer.offset_doubt[j] * state.observer.coulomb[j]
+        variance += (state.terms.inverse[axis, j] * (state.detector.steady_error[j] + hidden)) ** 2
     return math.sqrt(variance)
 
 
@@ -59,15 +64,20 @@ def _model_error(block: Block, axis: int) -> float:
 def gate(block: Block, wrench: Array, deadband: float) -> None:
     """Scale a force and a moment from nothing at the deadband to all of it at twice that.
 
-    Without a sensor the deadband grows with the model's error, or that would drive the arm.
+    Without a sensor the deadband grows with the model's error, and is held against a smoothed
+    wrench. Otherwise that error, or noise, would drive the arm.
     """
+    state, felt = block.state, block.state.laws.felt
+    approach(
+        wrench, 1.0 if state.sensor.present else smoothing(_GATE_RATE, state.clock.dt), felt, 6
+    )
     for first in range(0, 6, 3):
-        size = math.sqrt(wrench[first] ** 2 + wrench[first + 1] ** 2 + wrench[first + 2] ** 2)
+        size = math.sqrt(felt[first] ** 2 + felt[first + 1] ** 2 + felt[first + 2] ** 2)
         band = deadband * (DEADBAND_LEVER if first else 1.0)
-        if size > 0.0 and not block.state.sensor.present:
+        if size > 0.0 and not state.sensor.present:
             error = 0.0
             for axis in range(first, first + 3):
-                error += (_model_error(block, axis) * wrench[axis] / size) ** 2
+                error += (_model_error(block, axis) * felt[axis] / size) ** 2
             band = max(band, math.sqrt(error))
         share = clip(size / band - 1.0, 0.0, 1.0) if band > 0.0 else 1.0
         for axis in range(first, first + 3):
