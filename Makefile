@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The rclpy wheels must never be installed over a sourced ROS, so then the system's packages serve.
 EXTRAS := $(if $(ROS_DISTRO),dev,dev,ros)
 
-.PHONY: demo install test lint test-plugin test-franka test-recordings clean
+.PHONY: demo install test lint test-viewer test-plugin test-franka test-recordings clean
 
 demo: install
 	$(BIN)/contact-control demo $(ARGS)
@@ -25,6 +25,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs Xvfb and Mesa.
+test-viewer: install
+	$(BIN)/python -m pytest test/viewer
 
 # Needs a C++ compiler.
 test-plugin: install

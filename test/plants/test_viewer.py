@@ -1,7 +1,3 @@
-import shutil
-import subprocess
-import sys
-
 import mujoco
 import numpy as np
 import pytest
@@ -32,21 +28,8 @@ def test_links_without_visuals_are_drawn_as_capsules():
     assert model.geom_rgba[capsules, 3].tolist() == [1, 1, 1]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_a_missing_display_is_named(monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
     with pytest.raises(RunError, match="needs a display"):
         Viewer(load_arm(chain(), "tool"))
-
-
-@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs Xvfb")
-def test_the_window_opens_and_closes_cleanly():
-    code = (
-        "from robot_contact_control.model.arm import load_arm;"
-        "from robot_contact_control.plants.viewer import Viewer;"
-        f"viewer = Viewer(load_arm({chain()!r}, 'tool')); viewer.show([0.1, 0.2]);"
-        "print(viewer.is_open); viewer.close(); viewer.show([0, 0]); print(viewer.is_open)"
-    )
-    command = ["xvfb-run", "-a", "-s", "-screen 0 640x480x24", sys.executable, "-c", code]
-    assert subprocess.check_output(command, text=True, timeout=60).split() == ["True", "False"]
