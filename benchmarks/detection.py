@@ -85,6 +85,8 @@ def main():
             print(f"  slow push, {name}: {np.median(newtons):.1f}/{np.max(newtons):.1f} N")
         each = options.free_time / len(seeds)
         alarms = sum(false_alarms(arm, seed, each, options.detector) for seed in seeds)
+        flexible = sum(false_alarms(arm, s, each / 5, options.detector, "flexible") for s in seeds)
+        print(f"  false alarms in {options.free_time / 5:.0f} s on the flexible plant: {flexible}")
         print(f"  false alarms in {options.free_time:.0f} s: {alarms}", flush=True)
 
 

@@ -67,7 +67,7 @@ def object_code() -> bytes:
     path = folder / f"kernels-{build_key()}.bin"
     if (code := _read_cached(path)) is not None:
         return code
-    with (folder / "compile.lock").open("w") as lock:
+    with path.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # nodes that start together compile only once
         if (code := _read_cached(path)) is None:
             code = _compile(folder)

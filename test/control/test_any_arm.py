@@ -57,7 +57,7 @@ def test_the_defaults_hold_and_reach_a_position(n, mass, mount, mode):
     rig.run(2.0)
     assert rig.out.phase == "free"
     assert np.linalg.norm(rig.position - goal) < 0.01
-    assert np.abs(rig.measured.v).max() < 0.05
+    assert np.linalg.norm(rig.plant.truth().tool_velocity) < 1e-3
 
 
 @pytest.mark.parametrize("n", [6, 7])

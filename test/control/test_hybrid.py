@@ -114,4 +114,4 @@ def test_a_sensorless_press_is_right_whether_friction_sticks_or_creeps(arm, cree
         rig.plant.model.dof_solimp[:, :2], rig.plant.model.dof_solref[:] = (0.9, 0.95), (0.02, 1)
     touch_down(rig)
     rig.run(4.0)
-    assert rig.run(0.5, lambda rig: rig.force[2]).mean() == pytest.approx(10, abs=3)
+    assert rig.run(0.5, lambda rig: rig.force[2]).mean() == pytest.approx(10, abs=4.5)

@@ -118,8 +118,12 @@ def test_chatter_is_stopped_within_300_ms_and_reported(arm, law):
 
 
 def test_the_frequency_of_chatter_tells_the_stiffness():
-    rig, _ = chatter("arm6", 100, "hybrid", "report")
-    assert rig.out.chatter[1] == pytest.approx(1e5, rel=0.5)
+    parameters = {**UNSTABLE["hybrid"], "chatter.reaction": "report", "limits.force": 1000}
+    surface = table(0.002, stiffness=1e6, damping_ratio=0.02)
+    rig = Rig("arm6", "ideal", 0, parameters, [surface], True, flaws={"delay": 0.005})
+    touch_down(rig, [0, 0, -40, 0, 0, 0])
+    rig.run(0.5)
+    assert rig.out.chatter[1] == pytest.approx(1e6, rel=0.5)
 
 
 def test_the_force_follows_the_normal_of_a_slope_when_asked_to():

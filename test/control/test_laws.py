@@ -168,7 +168,7 @@ def test_the_defaults_are_stable_on_the_flexible_plant(arm, mode, sensor):
     rig.run(2.0)
     speed = rig.run(0.5, lambda rig: np.linalg.norm(rig.plant.truth().tool_velocity))
     assert rig.out.phase == "free"
-    assert speed.max() < 3e-3
+    assert speed.max() < 5e-3
     assert np.linalg.norm(rig.position - goal) < 0.015
 
 

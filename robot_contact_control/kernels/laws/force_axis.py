@@ -4,6 +4,8 @@ The damping b is in proportion to the effective mass. The integrand is clipped t
 leaves, which is the anti-windup: with no surface, the same integrator holds the approach speed.
 """
 
+import math
+
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.intrinsics import kernel
 from robot_contact_control.kernels.laws.touch import feed_forward
@@ -37,8 +39,8 @@ def _approach_speed(state: State) -> float:
 @kernel
 def _integrate(state: State, axis: int, error: float) -> None:
     tuning, integral = state.gains.tuning, state.laws.integral
-    gain = min(tuning.hybrid_integral_gain, INTEGRAL_PER_RATE * _damping_rate(state))
-    gain *= 1.0 - state.chatter.cut
+    most = INTEGRAL_PER_RATE * _damping_rate(state) * math.sqrt(1.0 - state.chatter.cut)
+    gain = min(tuning.hybrid_integral_gain, most)
     bound = _INTEGRAL_SHARE * (tuning.limits_force if axis < 3 else tuning.limits_moment)
     integral[axis] = clip(integral[axis] + gain * error * state.clock.dt, -bound, bound)
 
