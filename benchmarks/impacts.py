@@ -4,17 +4,21 @@ import argparse
 from dataclasses import dataclass
 
 import numpy as np
-from force_control import PRESS, wipe_forces
+from force_control import touch_down, wipe_forces
 from rig import ARMS, HOME, Rig, table
 
-UNSTABLE = {
-    "hybrid": {"mode": "hybrid", "robot.delay": 0.0, "hybrid.damping_rate": 200},
+STABLE = {
+    "hybrid": {"mode": "hybrid"},
     "admittance": {
         "mode": "admittance",
         "robot.command_interface": "position",
-        "admittance.mass": [5, 5, 5, 1, 1, 1],
-        "admittance.damping": [300, 300, 300, 10, 10, 10],
+        "admittance.selected_axes": [0, 0, 1, 0, 0, 0],
+        "admittance.damping": [3000, 3000, 3000, 10, 10, 10],
     },
+}
+UNSTABLE = {
+    "hybrid": {"robot.delay": 0.0, "hybrid.damping_rate": 200},
+    "admittance": {"admittance.damping": [300, 300, 300, 10, 10, 10]},
 }
 
 
@@ -46,30 +50,25 @@ def wide_wipe_error(arm, seed, stiffness):
 
 
 def chatter(arm, seed, law, reaction="calm"):
-    """Press on a hard table with unstable gains. Return the rig and each cycle's force."""
-    parameters = {**UNSTABLE[law], "chatter.reaction": reaction, "limits.force": 1000}
+    """Wipe a table, switch to unstable gains, and return the rig and each cycle's force since."""
+    parameters = {**STABLE[law], "chatter.reaction": reaction, "limits.force": 1000}
     interface = parameters.get("robot.command_interface", "effort")
-    surface = table(0.008, stiffness=1e5, damping_ratio=0.02)
-    flaws = {"delay": 0.012 if law == "hybrid" else 0.004}
+    surface, flaws = table(0.006, damping_ratio=0.02), {"delay": 0.008}
     rig = Rig(
-        arm,
-        "realistic",
-        seed,
-        parameters,
-        [surface],
-        True,
-        flaws=flaws,
+        arm, seed=seed, parameters=parameters, bodies=[surface], sensor=True, flaws=flaws,
         command_interface=interface,
     )
-    rig.run(0.2)
-    rig.controller.set_target(wrench=PRESS)
-    return rig, rig.run(3.0, lambda rig: rig.force[2])
+    touch_down(rig)
+    rig.controller.set_parameters({"limits.speed": 0.04})
+    rig.controller.set_target(position=HOME + [0, 0.2, 0])
+    rig.run(0.7)
+    rig.controller.set_parameters(UNSTABLE[law])
+    return rig, rig.run(2.5, lambda rig: rig.force[2])
 
 
 def chatter_duration(force):
     """Seconds from the first swing of over 4 N about the target until the last."""
-    touched = np.flatnonzero(force > 10)[0]
-    wild = np.flatnonzero(np.abs(force[touched:] - 10) > 4)
+    wild = np.flatnonzero(np.abs(force - 10) > 4)
     return (wild[-1] - wild[0]) * 1e-3 if len(wild) else 0.0
 
 

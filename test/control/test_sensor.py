@@ -19,7 +19,6 @@ def test_six_unit_wrenches_come_out_right_from_an_offset_and_rotated_sensor(inve
     arm = load_arm(load_arm(bundled.path, "tool0").urdf.replace("</robot>", SKEWED), "tool0")
     tool = {"tool_mass": 1.2, "tool_center": (0.01, 0.0, -0.05)}
     parameters = {"sensor": {"frame": "skewed", "inverted": inverted, **tool}}
-    parameters["robot.payload"] = {"mass": 1.2, "center": tool["tool_center"]}
     rig = Rig(
         arm,
         "ideal",
