@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from force_control import touch_down, wipe_forces
 from rig import ARMS, HOME, Rig, table
+from scipy.ndimage import uniform_filter1d
 
 STABLE = {
     "hybrid": {"mode": "hybrid"},
@@ -55,7 +56,12 @@ def chatter(arm, seed, law, reaction="calm"):
     interface = parameters.get("robot.command_interface", "effort")
     surface, flaws = table(0.006, damping_ratio=0.02), {"delay": 0.008}
     rig = Rig(
-        arm, seed=seed, parameters=parameters, bodies=[surface], sensor=True, flaws=flaws,
+        arm,
+        seed=seed,
+        parameters=parameters,
+        bodies=[surface],
+        sensor=True,
+        flaws=flaws,
         command_interface=interface,
     )
     touch_down(rig)
@@ -67,8 +73,8 @@ def chatter(arm, seed, law, reaction="calm"):
 
 
 def chatter_duration(force):
-    """Seconds from the first swing of over 4 N about the target until the last."""
-    wild = np.flatnonzero(np.abs(force - 10) > 4)
+    """Seconds from the first swing of over 4 N about the mean of 100 ms, until the last."""
+    wild = np.flatnonzero(np.abs(force - uniform_filter1d(force, 100)) > 4)
     return (wild[-1] - wild[0]) * 1e-3 if len(wild) else 0.0
 
 

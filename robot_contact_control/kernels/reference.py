@@ -36,7 +36,7 @@ from robot_contact_control.kernels.shapes import MAX_JOINTS
 from robot_contact_control.kernels.state import Reference, State
 from robot_contact_control.kernels.terms import match_twist
 
-SPEED_SHARE = 0.95  # of each speed limit, which leaves room for tracking errors
+SPEED_SHARE = 0.95  # of each speed limit, which leaves room for tracking errors and for giving way
 SNAG_SPEED = 0.06  # m/s
 POSTURE_RATE = 2.0  # 1/s
 ANGULAR_ACCELERATION_LEVER = 0.25  # m: turns `limits.acceleration` into rad/s²
@@ -73,7 +73,7 @@ def speed_ratio(block: Block, reference: Reference, velocity: Array) -> float:
     ratio = excess(twist, _speed_limit(block, reference, twist), tuning.limits_angular_speed)
     for j in range(block.chain.joints):
         ratio = max(ratio, abs(velocity[j]) / tuning.limits_joint_speed[j])
-    return ratio / SPEED_SHARE
+    return ratio
 
 
 @kernel
@@ -88,10 +88,13 @@ def _acceleration_ratio(block: Block, acceleration: Array) -> float:
 
 
 @kernel
-def allowed_share(block: Block, reference: Reference, velocity: Array) -> float:
-    """Return the share of a velocity that keeps to the speed limits and can stop within range."""
+def allowed_share(block: Block, reference: Reference, velocity: Array, up_to: float) -> float:
+    """Return the share of a velocity that can stop within range, and keeps to the speed limits.
+
+    `up_to` is the share of those limits that it may use.
+    """
     chain, tuning = block.chain, block.state.gains.tuning
-    share = 1.0 / max(1.0, speed_ratio(block, reference, velocity))
+    share = 1.0 / max(1.0, speed_ratio(block, reference, velocity) / up_to)
     per_radian = tuning.limits_acceleration / chain.reach  # what the tool's limit leaves a joint
     for j in range(chain.joints):
         end = chain.upper[j] if velocity[j] > 0.0 else chain.lower[j]
@@ -131,7 +134,9 @@ def _pose_step(block: Block, step: Array, velocity: Array) -> None:
         subtract(goal.posture, reference.q, posture, n)
         scale(POSTURE_RATE * (1.0 - nearness), posture, n)
         add_null_motion(reference.jacobian, factor, posture, velocity, n)
-        scale(1.0 / max(1.0, 3.0 * speed_ratio(block, reference, velocity)), velocity, n)
+        scale(
+            1.0 / max(1.0, 3.0 * speed_ratio(block, reference, velocity) / SPEED_SHARE), velocity, n
+        )
 
 
 @kernel
@@ -177,7 +182,7 @@ def advance_reference(block: Block) -> None:
     slowest = min(1.0, 0.5 / (_VELOCITY_RATE * dt))  # long cycles need lower gains
     braking_rate = math.sqrt(2.0 * _BRAKING_SHARE / (_acceleration_ratio(block, step) + 1e-12))
     add_scaled(min(slowest * goal.rate, braking_rate), step, velocity, n)
-    share = allowed_share(block, reference, velocity)
+    share = allowed_share(block, reference, velocity, SPEED_SHARE)
     goal.trajectory_lag = 1.0 - share  # slowing its clock keeps a trajectory on its path
     rate = slowest * _VELOCITY_RATE * goal.rate / CLOSING_RATE
     for j in range(n):

@@ -186,3 +186,11 @@ def test_friction_compensation_cuts_the_final_error_without_hunting(arm):
         assert np.ptp(resting, axis=0).max() < 1e-4
         errors[compensation] = np.linalg.norm(resting[-1] - goal)
     assert errors[1.0] < 0.5 * errors[0.0]
+
+
+def test_admittance_gives_way_while_its_reference_moves_at_the_speed_limit():
+    parameters = {"mode": "admittance", "limits.speed": 0.05, "admittance.damping": [1000] * 6}
+    rig = Rig("arm6", "ideal", parameters=parameters, sensor=True)
+    rig.controller.set_target(position=HOME + [0, 0.2, 0])
+    moved, _ = deflection(rig, [0, 0, 10, 0, 0, 0], 1.0)
+    assert moved[2] == pytest.approx(0.01, abs=0.0015)

@@ -29,8 +29,8 @@ def test_six_unit_wrenches_come_out_right_from_an_offset_and_rotated_sensor(inve
         flaws={"sensor_bias": (3, -2, 4, 0.1, 0.2, -0.1)},
     )
     rig.run(0.2)
-    rig.controller.set_target(orientation=[0.92, 0, 0.39, 0])
-    rig.run(2.0)
+    rig.controller.set_target(orientation=[0.96, 0.2, 0.2, 0])
+    rig.run(4.0)
     for wrench in np.eye(6):
         rig.plant.push(wrench)
         rig.run(0.8)

@@ -111,7 +111,7 @@ def move_compliant(block: Block) -> None:
         subtract(state.reference.q, compliant.q, posture, n)
         scale(POSTURE_RATE, posture, n)
         add_null_motion(compliant.jacobian, factor, posture, compliant.v, n)
-    share = allowed_share(block, compliant, compliant.v)
+    share = allowed_share(block, compliant, compliant.v, 1.0)
     scale(share, compliant.v, n)
     scale(share, state.laws.admittance_twist, 6)
     add_scaled(state.clock.dt, compliant.v, compliant.q, n)

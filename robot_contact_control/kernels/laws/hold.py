@@ -77,7 +77,7 @@ def hold(block: Block) -> None:
         copy(block.measured.q, reference.q, n)
     elif _retreat_twist(block, twist):
         match_twist(state.terms, twist, reference.v, n)
-        scale(allowed_share(block, reference, reference.v), reference.v, n)
+        scale(allowed_share(block, reference, reference.v, 1.0), reference.v, n)
         add_scaled(state.clock.dt, reference.v, reference.q, n)
     locate(block.chain, reference)
     set_identity(base, 3)
