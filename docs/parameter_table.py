@@ -22,10 +22,10 @@ _INTRODUCTION = """\
 This page is made from the schema by `python docs/parameter_table.py`.
 
 The same names serve in Python, in parameter files, in `--set` and under ROS. A change is checked
-whole, and refused with the reason or else applied whole. Gains ramp in over `ramp_time`. Those marked
-with a star cannot change while the controller is active. One number may stand for a list over joints. For a
-prismatic joint, read m for rad and N for Nm. In a six-vector, the first figure is for x y z and the
-second for rx ry rz.
+whole, and refused with the reason or else applied whole. Gains ramp in over `ramp_time`. Those
+with a star cannot change while the controller is active. One number may stand for a list over
+joints. For a prismatic joint, read m for rad and N for Nm. In a six-vector, the first figure is for
+x y z and the second for rx ry rz.
 
 A parameter file is an ordinary ROS one of up to 1 MB, with `format_version: 1`. The nodes' other
 parameters are in [ros.md](ros.md), [recovery.md](recovery.md), [launch.md](launch.md) and
