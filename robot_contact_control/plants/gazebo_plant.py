@@ -53,6 +53,7 @@ class GazeboPlant:
     ) -> None:
         n = len(arm.joint_names)
         _refuse_unsupported(non_negative("armature", armature, n), imperfections, command_interface)
+        world.check_scene(scene)
         self.arm, self.scene = arm, scene
         self.period = within("the period", period, 1e-5, 0.1)
         q0 = checked_pose(arm, q0)

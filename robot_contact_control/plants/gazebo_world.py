@@ -44,6 +44,12 @@ class Suspension:
         return cls(_MASS_MARGIN * damping * step, body.stiffness, damping)
 
 
+def check_scene(scene: Scene) -> None:
+    """Refuse what only MuJoCo can simulate."""
+    if scene.peg or any(body.shape == "socket" for body in scene.bodies):
+        raise ContactControlError("Gazebo cannot simulate a peg or a socket here; use MuJoCo")
+
+
 def physics_steps(period: float, scene: Scene, mechanics: Mechanics) -> int:
     """Return how many physics steps a period needs for every body to be light beside the tool."""
     step = _LONGEST_STEP

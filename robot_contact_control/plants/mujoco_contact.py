@@ -15,6 +15,7 @@ import mujoco
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.plants.mechanics import Mechanics
 from robot_contact_control.plants.scene import Body, Scene
+from robot_contact_control.plants.solids import solids
 
 IMPEDANCE_RATIO = 1e6
 _CONTACT_IMPEDANCE = 1e-4  # the least that MuJoCo accepts
@@ -29,8 +30,9 @@ def physics_steps(period: float, scene: Scene, mechanics: Mechanics) -> int:
     """Return how many physics steps a period needs to resolve the stiffest contact."""
     step = _LONGEST_STEP
     for body in scene.bodies:
-        spring_rate = math.sqrt(body.stiffness / mechanics.least_mass)
-        damper_rate = mechanics.contact_damping(body) / mechanics.least_mass
+        points = len(solids(body))  # a peg's flat end may rest on all of them
+        spring_rate = math.sqrt(points * body.stiffness / mechanics.least_mass)
+        damper_rate = points * mechanics.contact_damping(body) / mechanics.least_mass
         step = min(step, _PHASE_PER_STEP / max(spring_rate, damper_rate))
         if step < _SHORTEST_STEP:
             raise ContactControlError(

@@ -4,6 +4,7 @@ A flexible joint is two hinges on one axis: the motor's angle, then the spring's
 """
 
 import math
+from itertools import product
 
 import mujoco
 import numpy as np
@@ -15,7 +16,8 @@ from robot_contact_control.model.arm import Arm
 from robot_contact_control.plants import mujoco_contact
 from robot_contact_control.plants.hull import TIP_RADIUS, link_capsules, tip_centre
 from robot_contact_control.plants.mechanics import Mechanics, principal_inertia
-from robot_contact_control.plants.scene import Body, Scene
+from robot_contact_control.plants.scene import Body, Peg, Scene
+from robot_contact_control.plants.solids import solids
 
 TOOL = "tool"  # the name of the body and of the site at the tool point, and of the tip's sphere
 # `sensordata` holds the wrench that the wrist exerts on the tool, on tool axes, then each scene
@@ -37,8 +39,8 @@ def motor_name(joint: int) -> str:
     return f"motor{joint}"
 
 
-def scene_geom_name(index: int) -> str:
-    """Return the name of a scene body's geom."""
+def scene_body_name(index: int) -> str:
+    """Return the name of the MuJoCo body that holds a scene body's geoms."""
     return f"scene{index}"
 
 
@@ -51,21 +53,22 @@ def build_model(arm: Arm, mechanics: Mechanics, scene: Scene, step: float) -> mu
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = mujoco_contact.IMPEDANCE_RATIO
     spec.option.tolerance = 1e-10
+    if scene.peg:  # whose flat end would otherwise meet each solid at several points
+        spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MULTICCD
     links = add_links(spec, arm)
     for joint, link in enumerate(links):
         _add_drive(spec, link, joint, arm, mechanics)
-    hull = add_hull(links, arm)
+    hull = add_hull(links, arm, scene.peg)
     for kind in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
         spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=TOOL)
     for index, body in enumerate(scene.bodies):
-        name = add_scene_body(spec, index, body).name
-        for geom in hull:
-            pair = spec.add_pair(geomname1=name, geomname2=geom.name)
+        for solid, geom in product(add_scene_body(spec, index, body), hull):
+            pair = spec.add_pair(geomname1=solid.name, geomname2=geom.name)
             mujoco_contact.set_surface(pair, body, mechanics, step)
         spec.add_sensor(
             type=mujoco.mjtSensor.mjSENS_CONTACT,
-            objtype=mujoco.mjtObj.mjOBJ_GEOM,
-            objname=name,
+            objtype=mujoco.mjtObj.mjOBJ_BODY,
+            objname=scene_body_name(index),
             intprm=[_FORCE_FIELD, _NET_FORCE, 1],
         )
     for joint in range(len(links)):
@@ -81,7 +84,7 @@ def build_model(arm: Arm, mechanics: Mechanics, scene: Scene, step: float) -> mu
     except ValueError as error:
         raise ContactControlError(f"MuJoCo cannot simulate this arm: {error}") from None
     _set_passive_forces(model, mechanics)
-    model.body_invweight0[1:, 0] = mujoco_contact.inverse_weight(mechanics)
+    model.body_invweight0[model.body_weldid > 0, 0] = mujoco_contact.inverse_weight(mechanics)
     return model
 
 
@@ -101,12 +104,18 @@ def add_links(spec: mujoco.MjSpec, arm: Arm) -> list[mujoco.MjsBody]:
     return links
 
 
-def add_hull(links: list[mujoco.MjsBody], arm: Arm) -> list[mujoco.MjsGeom]:
+def add_hull(links: list[mujoco.MjsBody], arm: Arm, peg: Peg | None) -> list[mujoco.MjsGeom]:
     """Add the massless tool body with its tip, and the links' capsules. Return those shapes."""
     tool = links[-1].add_body(name=TOOL, **pose_of(arm.model.frames[arm.tool_frame_id].placement))
     tool.ipos, tool.explicitinertial = np.zeros(3), True  # a push acts at `ipos`
     tool.add_site(name=TOOL, size=[1e-3] * 3)
-    tip = tool.add_geom(name=TOOL, size=[TIP_RADIUS, 0, 0], pos=tip_centre(arm))
+    if peg is None:
+        tip = tool.add_geom(name=TOOL, size=[TIP_RADIUS, 0, 0], pos=tip_centre(arm))
+    else:
+        ends = [0.0, 0.0, 0.0, *(tip_centre(arm) * peg.length / TIP_RADIUS)]
+        tip = tool.add_geom(
+            name=TOOL, type=SHAPES["cylinder"], size=[peg.radius, 0, 0], fromto=ends
+        )
     return [tip] + [
         links[capsule.joint].add_geom(
             name=f"link{capsule.joint}",
@@ -118,16 +127,18 @@ def add_hull(links: list[mujoco.MjsBody], arm: Arm) -> list[mujoco.MjsGeom]:
     ]
 
 
-def add_scene_body(spec: mujoco.MjSpec, index: int, body: Body) -> mujoco.MjsGeom:
-    """Add a fixed body."""
-    x, y, z, w = body.orientation
-    return spec.worldbody.add_geom(
-        name=scene_geom_name(index),
-        type=SHAPES[body.shape],
-        size=geom_size(body.shape, np.array(body.size)),
-        pos=body.position,
-        quat=[w, x, y, z],
-    )
+def add_scene_body(spec: mujoco.MjSpec, index: int, body: Body) -> list[mujoco.MjsGeom]:
+    """Add a fixed body, and return its shapes."""
+    holder = spec.worldbody.add_body(name=scene_body_name(index))
+    return [
+        holder.add_geom(
+            name=f"{holder.name}.{part}",
+            type=SHAPES[solid.shape],
+            size=geom_size(solid.shape, solid.size),
+            **pose_of(solid.placement),
+        )
+        for part, solid in enumerate(solids(body))
+    ]
 
 
 def geom_size(shape: str, size: Array) -> Array:

@@ -21,7 +21,7 @@ from robot_contact_control.plants.mujoco_model import (
     WRENCH,
     build_model,
     motor_name,
-    scene_geom_name,
+    scene_body_name,
 )
 from robot_contact_control.plants.ranges import checked_index, checked_pose, within
 from robot_contact_control.plants.scene import EMPTY_SCENE, Scene
@@ -208,9 +208,11 @@ class MujocoPlant:
 
     def remove(self, body: str) -> None:
         """Take a body out of the scene, for good."""
-        geom = self.model.geom(scene_geom_name(self.scene.index(body)))
-        geom.pos[2] = self.data.geom_xpos[geom.id, 2] = -_FAR_AWAY
-        geom.sameframe[:] = mujoco.mjtSameFrame.mjSAMEFRAME_NONE
+        geoms = (
+            self.model.geom_bodyid == self.model.body(scene_body_name(self.scene.index(body))).id
+        )
+        self.model.geom_pos[geoms, 2] = self.data.geom_xpos[geoms, 2] = -_FAR_AWAY
+        self.model.geom_sameframe[geoms] = mujoco.mjtSameFrame.mjSAMEFRAME_NONE
 
     def _advance(self) -> None:
         model, data, sensordata = self.model, self.data, self._sensordata

@@ -46,10 +46,11 @@ def build_visual_model(arm: Arm, scene: Scene) -> mujoco.MjModel:
                 **pose_of(frame.placement * origin_of(visual, owner)),
             )
             drawn.add(f"link{frame.parentJoint - 1}")
-    for geom in add_hull(links, arm):
+    for geom in add_hull(links, arm, scene.peg):
         geom.rgba = (0, 0, 0, 0) if geom.name in drawn else _GREY
     for index, body in enumerate(scene.bodies):
-        add_scene_body(spec, index, body).rgba = _SCENE_COLOURS[index % len(_SCENE_COLOURS)]
+        for geom in add_scene_body(spec, index, body):
+            geom.rgba = _SCENE_COLOURS[index % len(_SCENE_COLOURS)]
     return spec.compile()
 
 

@@ -11,7 +11,12 @@ from robot_contact_control.errors import ContactControlError, unknown_name
 from robot_contact_control.plants.ranges import within
 
 MAX_STIFFNESS = 1e8  # N/m; stiffer contact needs a physics step too short to be of use
-_SIZES = {"box": ("x", "y", "z"), "sphere": ("radius",), "cylinder": ("radius", "length")}
+_SIZES = {
+    "box": ("x", "y", "z"),
+    "sphere": ("radius",),
+    "cylinder": ("radius", "length"),
+    "socket": ("radius", "depth", "wall"),
+}
 
 
 @dataclass(frozen=True)
@@ -20,11 +25,13 @@ class Body:
 
     `size` is the three full extents of a box, the radius of a sphere, or the radius and full
     length of a cylinder along its z axis. The pose is that of the centre, in the base frame.
+    A socket is a blind hole that opens along its z axis, with no chamfer: its size is the bore's
+    radius and depth and the thickness of its wall and floor, and its centre is the bore's.
     Sequences are stored as tuples.
     """
 
     name: str
-    shape: Literal["box", "sphere", "cylinder"]
+    shape: Literal["box", "sphere", "cylinder", "socket"]
     size: Sequence[float]  # m
     position: Sequence[float]  # m
     orientation: Sequence[float] = (0.0, 0.0, 0.0, 1.0)  # x y z w
@@ -61,16 +68,33 @@ class Body:
 
 
 @dataclass(frozen=True)
+class Peg:
+    """A massless cylinder in place of the tool's round tip. Its flat end is at the tool point."""
+
+    radius: float  # m
+    length: float  # m
+
+    def __post_init__(self) -> None:
+        for name in ("radius", "length"):
+            object.__setattr__(
+                self, name, within(f"the peg's {name}", getattr(self, name), 1e-4, 1)
+            )
+
+
+@dataclass(frozen=True)
 class Scene:
-    """Bodies with distinct names."""
+    """Bodies with distinct names, and any peg that the tool touches them with."""
 
     bodies: Sequence[Body] = ()
+    peg: Peg | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.bodies, Sequence) or not all(
             isinstance(body, Body) for body in self.bodies
         ):
             raise ContactControlError(f"a scene is a list of bodies, got {self.bodies!r:.80}")
+        if not isinstance(self.peg, Peg | None):
+            raise ContactControlError(f"a scene's peg must be a Peg, got {self.peg!r:.80}")
         object.__setattr__(self, "bodies", tuple(self.bodies))
         names = [body.name for body in self.bodies]
         for name in names:

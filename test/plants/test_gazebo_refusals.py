@@ -14,6 +14,7 @@ from robot_contact_control.plants.gazebo_transport import decode_wrench
 from robot_contact_control.plants.gazebo_world import arm_model, world_sdf
 from robot_contact_control.plants.imperfections import IDEAL, draw
 from robot_contact_control.plants.mechanics import true_mechanics
+from robot_contact_control.plants.scene import Peg, Scene
 
 ARM, HOME, ARMATURE = bundled("arm6")
 NONE = np.zeros(6)
@@ -25,6 +26,7 @@ NONE = np.zeros(6)
         ({"armature": ARMATURE}, "set robot.armature to 0"),
         ({"imperfections": draw("flexible", 0, 6)}, "elastic"),
         ({"command_interface": "position"}, "only effort"),
+        ({"scene": Scene(peg=Peg(0.005, 0.02))}, "a peg or a socket"),
         ({}, "make gazebo"),
     ],
 )
