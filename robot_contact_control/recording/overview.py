@@ -38,6 +38,7 @@ class Overview:
         self.curves: dict[str, Envelope] = defaultdict(Envelope)
         self.signals: dict[str, Envelope] = defaultdict(Envelope)
         self.changes: dict[str, list[tuple[float, str]]] = {name: [] for name in STATES}
+        self.chatter: list[tuple[float, float, float]] = []  # time, Hz and the N/m implied
         self.cycles = 0
         self.start, self.end = np.inf, -np.inf
         self.has_sensor = False
@@ -67,6 +68,12 @@ class Overview:
             "target": _with_norm(-cycles["target_wrench"]) * enabled,
             "step": 1e3 * np.diff(times, prepend=self._previous or np.nan),
         }
+        if "contact_probability" in cycles:
+            curves["contact_probability"] = cycles["contact_probability"]
+        if "chatter_frequency" in cycles:
+            self._take_chatter(
+                times, cycles["chatter_frequency"][:, 0], cycles["chatter_stiffness"][:, 0]
+            )
         self._previous = times[-1]
         for name, values in curves.items():
             self.curves[name].extend(times, values)
@@ -77,6 +84,12 @@ class Overview:
                 label = self.recording.format.codes[name].get(f"{codes[index]:.0f}", "inactive")
                 if not changes or changes[-1][1] != label:
                     changes.append((float(times[index]), label))
+
+    def _take_chatter(self, times: Array, frequency: Array, stiffness: Array) -> None:
+        """The cycle repeats its last finding, so a change is a new one."""
+        last = self.chatter[-1][2] if self.chatter else 0.0
+        for i in np.flatnonzero((np.diff(stiffness, prepend=last) != 0.0) & (frequency > 0.0)):
+            self.chatter.append((float(times[i]), float(frequency[i]), float(stiffness[i])))
 
     def _pair_events(self) -> list[Contact]:
         contacts: list[Contact] = []

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from robot_contact_control.kernels.estimators.layout import ContactMode
 from robot_contact_control.recording.envelope import Envelope
 from robot_contact_control.recording.overview import Overview
 from robot_contact_control.recording.topics import LOOP_TIMING, OBJECT_POSE, TRUE_FORCE
@@ -45,8 +46,10 @@ class Plotter:
 
     def all(self) -> list[Plot]:
         """Return the report's figures."""
-        plots = [self._forces(), self._residuals(), self._states(), self._positions()]
-        plots.append(self._timing())
+        plots = [self._forces(), self._residuals(), self._states()]
+        if "contact_probability" in self._run.curves:
+            plots.append(self._contact_modes())
+        plots += [self._positions(), self._timing()]
         for name, envelope in self._run.signals.items():
             if not self._has(name):
                 figure, (axes,) = self._figure([name], 1.5)
@@ -153,6 +156,14 @@ class Plotter:
         axes.set_yticks(range(len(rows)), [label for label, _ in rows])
         axes.set_ylim(len(rows) - 0.4, -0.6)
         return Plot("Modes and phases", "The control law in blue, then the contact phase.", figure)
+
+    def _contact_modes(self) -> Plot:
+        figure, panels = self._figure([mode.name.lower() for mode in ContactMode], 0.5)
+        for mode, axes in zip(ContactMode, panels, strict=True):
+            axes.plot(*self._line(self._run.curves["contact_probability"], mode), color=BLUE)
+            axes.set_ylim(-0.05, 1.05)
+            axes.set_yticks([0, 1])
+        return Plot("Contact mode", "The estimated probability of each.", figure)
 
     def _positions(self) -> Plot:
         run = self._run

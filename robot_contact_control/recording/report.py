@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 
+from robot_contact_control.recording.impulses import LEAD_TIME, collisions
 from robot_contact_control.recording.new_files import write_file
 from robot_contact_control.recording.overview import Overview
 from robot_contact_control.recording.plots import STYLE, Plot, Plotter
@@ -60,6 +61,7 @@ def write_report(recording: str | Path, html_path: str | Path, title: str = "") 
         *figures,
         "<h2>Contacts</h2>",
         _table(["Start (s)", "End (s)", *_CONTACT_COLUMNS.values()], _contacts(run)),
+        _collisions(run),
         "<h2>Timeline</h2>",
         _table(["Time (s)", "What"], _timeline(run)),
         "<h2>Parameters</h2><details><summary>At the start of the recording</summary>",
@@ -105,6 +107,8 @@ def _facts(run: Overview) -> str:
         (f"Peak {source} force", f"{run.curves['force'].peak()[3]:.1f} N", False),
         ("Faults", ", ".join(faults(run)) or "none", bool(faults(run))),
     ]
+    if run.chatter:
+        facts.append(("Chatter", f"{run.chatter[-1][1]:.0f} Hz", True))
     if TRUE_FORCE in run.signals:
         facts.insert(5, ("Peak true force", f"{run.signals[TRUE_FORCE].peak()[-1]:.1f} N", False))
     entries = [
@@ -134,6 +138,21 @@ def _contacts(run: Overview) -> list[list[str]]:
     ]
 
 
+def _collisions(run: Overview) -> str:
+    rows = [
+        [f"{hit.contact.start - run.origin:.3f}", hit.reflex, f"{hit.impulse:.2f}"]
+        + ["" if hit.true_impulse is None else f"{hit.true_impulse:.2f}"]
+        for hit in collisions(run)
+    ]
+    if not rows:
+        return ""
+    source = "Sensed" if run.has_sensor else "Estimated"
+    return (
+        "<h2>Collision reflex metric</h2><p>The total impulse of each unexpected contact, from "
+        f"{1e3 * LEAD_TIME:.0f} ms before it was flagged to its release. Less is better.</p>"
+    ) + _table(["Start (s)", "Reflex", f"{source} impulse (N s)", "True impulse (N s)"], rows)
+
+
 def _show(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(_show, value))
@@ -154,6 +173,10 @@ def _timeline(run: Overview) -> list[list[str]]:
         (time, f"fault: {label}") for time, label in run.changes["fault"] if label != "none"
     ]
     entries += [(time, "reflex") for time, label in run.changes["phase"] if label == "reflex"]
+    entries += [
+        (time, f"chatter at {frequency:.0f} Hz, which implies {stiffness:.2g} N/m")
+        for time, frequency, stiffness in run.chatter
+    ]
     known: dict[str, Any] = {}
     for time, values in run.recording.parameters:
         changed = [name for name in values if known.get(name, values[name]) != values[name]]

@@ -12,6 +12,8 @@ from robot_contact_control.cli.main import main
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import Fault, Phase
 from robot_contact_control.recording.envelope import MOST_BINS, Envelope
+from robot_contact_control.recording.impulses import collisions
+from robot_contact_control.recording.overview import Overview
 from robot_contact_control.recording.recorder import Recorder
 from robot_contact_control.recording.report import write_plot, write_report
 
@@ -36,6 +38,7 @@ def test_the_page_shows_the_run_and_needs_nothing_else(tmp_path):
     run = pushed_run()
     records = run.records.copy()
     records["fault"][2900:], records["phase"][2900:] = Fault.FORCE_LIMIT, Phase.FAULT
+    records["chatter_frequency"][2500:], records["chatter_stiffness"][2500:] = 31.0, 2e5
     records["q"][2950] = records["residual"][2950] = np.nan
     with Recorder(tmp_path / "<b>.mcap", run.settings) as recorder:
         recorder.add_records(records)
@@ -48,11 +51,28 @@ def test_the_page_shows_the_run_and_needs_nothing_else(tmp_path):
         recorder.add_signal("grip", [0.0, 3.0], [5.0, 9.0])
     write_report(recorder.path, tmp_path / "page.html")
     page = Page(tmp_path / "page.html")
-    assert page.tags.count("svg") == 6 and not {"script", "b"} & set(page.tags)
+    assert page.tags.count("svg") == 7 and not {"script", "b"} & set(page.tags)
     assert all(link.startswith("#") for link in page.links)
     expected = {HOSTILE, "<b>.mcap", "limits.force set to 55", "fault: force_limit", "12", "grip"}
     expected |= {"Object against gripper", f"{run.events[0].time:.3f}", run.events[0].link}
+    expected |= {"Contact mode", "Collision reflex metric"}
+    assert page.texts.count("chatter at 31 Hz, which implies 2e+05 N/m") == 1
     assert expected | set(run.settings.arm.joint_names) <= set(page.texts)
+
+
+def test_each_push_has_its_impulse_and_its_reflex(tmp_path):
+    run = pushed_run()
+    with Recorder(tmp_path / "run.mcap", run.settings) as recorder:
+        recorder.add_records(run.records)
+        for event in run.events:
+            recorder.add_event(event)
+        reflex = {"reaction.on_contact": "reflex", "reaction.reflex": "yield"}
+        recorder.add_parameters(1.9, reflex)
+        recorder.add_signal("true_force", run.records["time"], run.true_force)
+    hits = collisions(Overview(recorder.path))
+    assert [hit.reflex for hit in hits] == ["none", "yield"]
+    assert [hit.true_impulse for hit in hits] == pytest.approx([40 * 0.3] * 2, rel=0.01)
+    assert [hit.impulse for hit in hits] == pytest.approx([40 * 0.3] * 2, rel=0.25)
 
 
 def test_the_command_keeps_earlier_pages(tmp_path, capsys):
