@@ -14,6 +14,7 @@ COLUMNS = {
     "peak_force": 1,
     "force_rms_error": 1,
     "detection_latency": 1e3,
+    "reflex_impulse": 1,
     "back_off": 1e3,
     "goal_error": 1e3,
     "hand_travel": 1e3,
@@ -21,7 +22,7 @@ COLUMNS = {
 
 
 def main() -> None:
-    """Print the median and the range of each metric, in N, ms and mm."""
+    """Print the median and the range of each metric, in N, ms, N s and mm."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", default=list(bundled_scenarios()))
     parser.add_argument("--seeds", type=int, default=5)

@@ -6,7 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import pinocchio as pin
 from diagnostic_msgs.msg import DiagnosticArray
+from std_srvs.srv import SetBool
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError, RunError
@@ -14,13 +17,13 @@ from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.nodes import task_messages
 from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.launcher import Session
-from robot_contact_control.nodes.messages import to_seconds, wrench_message
+from robot_contact_control.nodes.messages import pose_message, to_seconds, wrench_message
 from robot_contact_control.nodes.simulation import Simulation, read_trace
 from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.realtime.shared import HOST, SharedBlock
 from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.trial import Result, Trial
-from robot_contact_control.tasks.motion import ArmState, Trajectory
+from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
 
 # A simulated arm can afford to wait for nodes that a busy machine holds up.
 PATIENCE = {"limits.node_timeout": 5.0, "recovery.plan_timeout": 15.0}
@@ -74,6 +77,19 @@ class LiveOperator:
         """Publish `target_wrench`."""
         self._client.publish("target_wrench", wrench_message([*force, 0.0, 0.0, 0.0]))
 
+    def set_pose(self, pose: Pose) -> None:
+        """Publish `target_pose`."""
+        self._client.publish("target_pose", task_messages.pose_message(pose, "", 0.0))
+
+    def approach(self, position: Array, direction: Array) -> None:
+        """Publish `target_approach`, whose z axis is the direction."""
+        turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0.0, 1.0]), direction)
+        self._client.publish("target_approach", pose_message(position, turn.coeffs()))
+
+    def expect_contact(self, expected: bool) -> None:
+        """Call the controller's `expect_contact`."""
+        self._client.call("contact_controller/expect_contact", SetBool, data=expected)
+
     def send(self, trajectory: Trajectory) -> None:
         """Publish `joint_trajectory`."""
         message = task_messages.trajectory_message(trajectory, self._names)
@@ -106,6 +122,8 @@ class LiveOperator:
 
 def simulation_for(trial: Trial) -> Simulation:
     """Return the trial's plant, for the loop process."""
+    if trial.scene.peg:
+        raise ContactControlError("a peg can be simulated only under `sim`")
     start = trial.placement.q.tolist()
     return Simulation(trial.plant, trial.seed, start, trial.scene, trial.scenario.sensor)
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.contact.events import ContactEvent
+from robot_contact_control.plants.scene import Scene
+from robot_contact_control.plants.solids import socket_floor
 from robot_contact_control.scenarios.stage import Intentions, Span
 from robot_contact_control.scenarios.witness import Testimony
 from robot_contact_control.tasks.recovery import Report, State
@@ -23,9 +25,11 @@ METRICS = {
     "unexpected_contacts": "",
     "false_alarms": "",
     "detection_latency": "s",
+    "reflex_impulse": "N s",
     "retries": "",
     "back_off": "m",
     "goal_error": "m",
+    "placement_error": "m",
     "hand_travel": "m",
     "final_speed": "m/s",
 }
@@ -53,6 +57,7 @@ class Criterion:
 
 def score(
     truth: Testimony,
+    scene: Scene,
     intentions: Intentions,
     events: Sequence[ContactEvent],
     reports: Sequence[Report],
@@ -74,6 +79,10 @@ def score(
     if intentions.goals:
         goal = intentions.goals[-1]
         metrics["goal_error"] = float(np.linalg.norm(_position(truth, goal.end) - goal.vector))
+    floors = [socket_floor(body) for body in scene.bodies if body.shape == "socket"]
+    if scene.peg and floors:
+        tip = _position(truth, intentions.seated or end)
+        metrics["placement_error"] = min(float(np.linalg.norm(tip - floor)) for floor in floors)
     if pushes := [push for push in intentions.pushes if push.vector.any()]:
         metrics["hand_travel"] = min(
             float(_travel(truth, push.start, push.end) @ _unit(push.vector)) for push in pushes
@@ -121,16 +130,21 @@ def _touches(truth: Testimony) -> list[tuple[float, float]]:
 
 def _detection_metrics(truth: Testimony, starts: Sequence[ContactEvent]) -> dict[str, float]:
     """Each touch explains one event, the first that falls in it."""
-    touches, latencies, false_alarms = _touches(truth), [], 0
+    touches, latencies, impulses, false_alarms = _touches(truth), [], [], 0
     for event in starts:
         causes = [touch for touch in touches if touch[0] <= event.time <= touch[1] + _BOUNCE_TIME]
         if causes:
-            touches.remove(max(causes))
-            latencies += [] if event.expected else [event.time - max(causes)[0]]
+            touches.remove(touch := max(causes))
+            if not event.expected:
+                latencies.append(event.time - touch[0])
+                force = truth.between(*touch).force
+                impulses.append(float(np.linalg.norm(force, axis=1).sum()) * truth.period)
         else:
             false_alarms += not event.expected
     metrics = {"unexpected_contacts": len(latencies), "false_alarms": false_alarms}
-    return {**metrics, "detection_latency": max(latencies)} if latencies else {**metrics}
+    if not latencies:
+        return {**metrics}
+    return {**metrics, "detection_latency": max(latencies), "reflex_impulse": max(impulses)}
 
 
 def _back_offs(

@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Any
 
 import numpy as np
+import pinocchio as pin
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.contact.events import EventTracker
@@ -110,6 +111,18 @@ class Lockstep:
     def set_force(self, force: Array) -> None:
         """Set the force that the tool applies."""
         self.cycle.commander.set_target(wrench=[*force, 0.0, 0.0, 0.0])
+
+    def set_pose(self, pose: Pose) -> None:
+        """Set the tool's target."""
+        self.cycle.commander.set_target(pose.position, pin.Quaternion(pose.rotation).coeffs())
+
+    def approach(self, position: Array, direction: Array) -> None:
+        """Start a guarded approach."""
+        self.cycle.commander.approach(position, direction)
+
+    def expect_contact(self, expected: bool) -> None:
+        """Announce contact, or take that back."""
+        self.cycle.commander.expect_contact(expected)
 
     def send(self, trajectory: Trajectory) -> None:
         """Hand a trajectory to the supervisor."""

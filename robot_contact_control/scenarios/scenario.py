@@ -12,15 +12,29 @@ from robot_contact_control.errors import ContactControlError, unknown_name
 from robot_contact_control.parameters.files import check_format_version, read_yaml
 from robot_contact_control.parameters.parameter import Parameter as P
 from robot_contact_control.parameters.settings import flatten
-from robot_contact_control.plants.scene import MAX_STIFFNESS, Body, Scene
+from robot_contact_control.plants.scene import MAX_STIFFNESS, Body, Peg, Scene
 from robot_contact_control.resources import share_directory
+from robot_contact_control.scenarios.guarded import Approach, Insert
 from robot_contact_control.scenarios.judge import METRICS, Criterion
-from robot_contact_control.scenarios.steps import STEPS, Step
+from robot_contact_control.scenarios.steps import Move, Press, Push, Step, Wait, Wipe
 
 FORMAT_VERSION = 1
 MAX_BODIES = 50
 MAX_STEPS = 100
-_KEYS = ("format_version", "sensor", "parameters", "bodies", "steps", "success")
+STEPS: dict[str, type[Step]] = {
+    kind.__name__.lower(): kind for kind in (Move, Approach, Insert, Press, Wipe, Push, Wait)
+}
+_KEYS = (
+    "format_version",
+    "sensor",
+    "parameters",
+    "peg",
+    "bodies",
+    "misplacement",
+    "steps",
+    "success",
+)
+_MISPLACEMENT = P("misplacement", 0.0, "Of all bodies across z, in a direction by seed.", "m", 0, 1)
 _BODY_KEYS = [field.name for field in dataclasses.fields(Body)]
 _REQUIRED_BODY_KEYS = ("name", "shape", "size", "position")
 
@@ -29,6 +43,7 @@ OVERRIDES = (
     P("scenario.sensor", True, "Whether the arm has a force-torque sensor."),
     P("scenario.stiffness", 1e5, "Of every body.", "N/m", 1, MAX_STIFFNESS),
     P("scenario.friction", 0.3, "Of every body.", "", 0, 10),
+    replace(_MISPLACEMENT, name="scenario.misplacement"),
 )
 
 
@@ -42,6 +57,7 @@ class Scenario:
     sensor: bool
     parameters: Mapping[str, Any]
     criteria: tuple[Criterion, ...]
+    misplacement: float = 0.0  # m
 
     def overridden(self, overrides: Mapping[str, Any]) -> "Scenario":
         """Return this scenario with the values of `--set`, whether its own or parameters."""
@@ -56,7 +72,8 @@ class Scenario:
         return replace(
             self,
             sensor=surface.pop("sensor", self.sensor),
-            scene=Scene([replace(body, **surface) for body in self.scene.bodies]),
+            misplacement=surface.pop("misplacement", self.misplacement),
+            scene=Scene([replace(body, **surface) for body in self.scene.bodies], self.scene.peg),
             parameters={**self.parameters, **parameters},
         )
 
@@ -81,10 +98,13 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
         steps = _entries(content, "steps", MAX_STEPS)
         if not steps:
             raise ContactControlError("it has no steps")
+        bodies = [_body(entry) for entry in _entries(content, "bodies", MAX_BODIES)]
+        misplacement: Any = _MISPLACEMENT.check(content.get("misplacement", 0.0), None)
         return Scenario(
             name=path.stem,
             steps=tuple(_step(number, entry) for number, entry in enumerate(steps, 1)),
-            scene=Scene([_body(entry) for entry in _entries(content, "bodies", MAX_BODIES)]),
+            scene=Scene(bodies, _peg(content.get("peg"))),
+            misplacement=misplacement,
             sensor=bool(P("sensor", True, "").check(content.get("sensor", True), None)),
             parameters=flatten(_mapping("parameters", content.get("parameters"))),
             criteria=tuple(
@@ -129,6 +149,14 @@ def _body(entry: Any) -> Body:
     return Body(**values)
 
 
+def _peg(entry: Any) -> Peg | None:
+    if entry is None:
+        return None
+    if set(_mapping("peg", entry)) != {"radius", "length"}:
+        raise ContactControlError(f"peg takes a radius and a length, got {entry!r:.80}")
+    return Peg(**entry)
+
+
 def _step(number: int, entry: Any) -> Step:
     with located(f"step {number}"):
         entry = {entry: None} if isinstance(entry, str) else entry
@@ -140,8 +168,8 @@ def _step(number: int, entry: Any) -> Step:
         ((name, given),) = entry.items()
         values, fields = _mapping(name, given), STEPS[name].FIELDS
         _check_keys(f"entry of {name}", values, [field.name for field in fields])
-        if name == "move" and "to" not in values:
-            raise ContactControlError("move needs 'to'")
+        if "to" not in values and any(field.name == "to" for field in fields):
+            raise ContactControlError(f"{name} needs 'to'")
         return STEPS[name](**{f.name: f.check(values.get(f.name, f.default), None) for f in fields})
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import RunError
 from robot_contact_control.kernels.codes import Mode, Phase
+from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.scenarios.placement import Placement
-from robot_contact_control.tasks.motion import ArmState, Trajectory
+from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
 from robot_contact_control.tasks.recovery import Report, State
 
 ANSWER_TIME = 15.0  # s for the controller or the supervisor to take a command
@@ -25,6 +26,15 @@ class Operator(Protocol):
 
     def set_force(self, force: Array) -> None:
         """Set the force that the tool applies."""
+
+    def set_pose(self, pose: Pose) -> None:
+        """Set the tool's target."""
+
+    def approach(self, position: Array, direction: Array) -> None:
+        """Start a guarded approach to a surface that is near `position`."""
+
+    def expect_contact(self, expected: bool) -> None:
+        """Announce contact, or take that back."""
 
     def send(self, trajectory: Trajectory) -> None:
         """Hand a trajectory to the supervisor."""
@@ -52,16 +62,23 @@ class Intentions:
     forces: list[Span] = field(default_factory=list)  # applied by the tool
     pushes: list[Span] = field(default_factory=list)  # applied by the hand
     goals: list[Span] = field(default_factory=list)  # positions of the tool
+    seated: float | None = None  # when a peg was last taken to be home
 
 
 class Stage:
     """The runner keeps `arm` and `report` fresh. Times are the plant's."""
 
     def __init__(
-        self, placement: Placement, operator: Operator, moving: Mode, pressing: Mode
+        self,
+        placement: Placement,
+        operator: Operator,
+        moving: Mode,
+        pressing: Mode,
+        settings: Settings,
     ) -> None:
         self.placement, self.operator = placement, operator
         self.moving_mode, self.pressing_mode = moving, pressing
+        self.settings = settings
         self.intentions = Intentions()
         self.report = Report()
         self.arm: ArmState

@@ -23,7 +23,8 @@ _REST_TIME = 0.2  # s after a move
 _FORCE = P("force", 10.0, "Force on the surface, along -z.", "N", 0.5, 2000)
 
 
-def _duration(default: float) -> P:
+def duration_field(default: float) -> P:
+    """Describe a step's `duration`."""
     return P("duration", default, "How long it lasts.", "s", 0, 120)
 
 
@@ -46,7 +47,7 @@ class Step:
 class Wait(Step):
     """Change nothing for a while."""
 
-    FIELDS = (_duration(1.0),)
+    FIELDS = (duration_field(1.0),)
     duration: float
 
     def run(self, stage: Stage) -> Script:
@@ -119,7 +120,7 @@ class Pressing(Step):
 class Press(Pressing):
     """Find the surface below the tool, and press on it."""
 
-    FIELDS = (_FORCE, _duration(2.5))
+    FIELDS = (_FORCE, duration_field(2.5))
     duration: float
 
     def run(self, stage: Stage) -> Script:
@@ -175,7 +176,10 @@ class Wipe(Pressing):
 class Push(Step):
     """A simulated hand pushes the tool. The controller is not told."""
 
-    FIELDS = (P("force", (0.0, 15.0, 0.0), "Of the hand.", "N", -2000, 2000, 3), _duration(1.0))
+    FIELDS = (
+        P("force", (0.0, 15.0, 0.0), "Of the hand.", "N", -2000, 2000, 3),
+        duration_field(1.0),
+    )
     force: tuple[float, ...]
     duration: float
 
@@ -188,8 +192,3 @@ class Push(Step):
             yield from stage.wait(1e-6)
         stage.operator.push(np.zeros(3))
         stage.intentions.pushes.append(Span(start, stage.arm.time, force))
-
-
-STEPS: dict[str, type[Step]] = {
-    kind.__name__.lower(): kind for kind in (Move, Press, Wipe, Push, Wait)
-}

@@ -1,7 +1,7 @@
 """A scenario made ready for one arm and one plant, and what came of running it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,13 @@ from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.plants.imperfections import draw
+from robot_contact_control.plants.ranges import seeded
 from robot_contact_control.plants.scene import Scene
+from robot_contact_control.realtime.local import LocalCycle
 from robot_contact_control.scenarios.arms import Configuration, load_configuration, start_pose
+from robot_contact_control.scenarios.guarded import Guarded
 from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.judge import score
 from robot_contact_control.scenarios.placement import Placement
@@ -23,6 +27,7 @@ from robot_contact_control.scenarios.witness import Testimony
 from robot_contact_control.tasks.recovery import Report
 
 _ZEROING_TIME = 0.3  # s at rest before the first step
+_MISPLACEMENT_STREAM = 7
 
 
 @dataclass(frozen=True)
@@ -83,12 +88,15 @@ class Trial:
         if "mode" in scenario.parameters:
             pressing = settings["mode"]
         _check_pressing(scenario, pressing, settings["limits.force"])
+        if any(isinstance(step, Guarded) for step in scenario.steps):
+            with located(f"scenario {scenario.name}"):
+                _check_approach(settings)
         force_axes = [*(placement.axes[:, 2] != 0), False, False, False]
         fitted = {"hybrid.frame": "", "hybrid.force_axes": force_axes}
         configuration = configuration.updated(
             {name: value for name, value in fitted.items() if name not in scenario.parameters}
         )
-        scene = Scene([placement.body(body) for body in scenario.scene.bodies])
+        scene = _placed_scene(scenario, placement, seed)
         mode = Mode[pressing.upper()]
         return cls(scenario, configuration, placement, scene, mode, simulator, plant, seed)
 
@@ -96,7 +104,8 @@ class Trial:
         """Return the stage for one run. Hybrid control cannot move freely: impedance stands in."""
         mode = Mode[self.configuration.settings["mode"].upper()]
         moving = Mode.IMPEDANCE if mode == Mode.HYBRID else mode
-        return Stage(self.placement, operator, moving, self.pressing_mode)
+        settings = self.configuration.settings
+        return Stage(self.placement, operator, moving, self.pressing_mode, settings)
 
     def perform(self, stage: Stage, tick: Callable[[], None]) -> str | None:
         """Run the steps, with `tick` to let time pass. Return why they failed, if they did."""
@@ -119,7 +128,7 @@ class Trial:
         if failure:
             journal.add_note(stage.arm.time, failure)
         events, reports = journal.events, journal.reports
-        metrics = score(truth, stage.intentions, events, reports)
+        metrics = score(truth, self.scene, stage.intentions, events, reports)
         failures = [failure] if failure else [c.failure(metrics) for c in self.scenario.criteria]
         return Result([text for text in failures if text], metrics, events, reports, truth)
 
@@ -131,6 +140,18 @@ class Trial:
                 f"with its tool at {start}, this arm starts inside {' and '.join(touching)} of "
                 f"scenario {self.scenario.name}; move or shrink it in a copy of the file"
             )
+
+
+def _placed_scene(scenario: Scenario, placement: Placement, seed: int) -> Scene:
+    angle = seeded(seed, _MISPLACEMENT_STREAM).uniform(0.0, 2 * np.pi)
+    shift = scenario.misplacement * np.array([np.cos(angle), np.sin(angle), 0.0])
+    moved = [replace(b, position=(shift + b.position).tolist()) for b in scenario.scene.bodies]
+    return replace(scenario.scene, bodies=[placement.body(body) for body in moved])
+
+
+def _check_approach(settings: Settings) -> None:
+    """Refuse before the run what the controller would refuse in the middle of it."""
+    LocalCycle(settings).commander.approach(np.zeros(3), [0.0, 0.0, -1.0])
 
 
 def _check_pressing(scenario: Scenario, mode: str, limit: float) -> None:

@@ -1,0 +1,157 @@
+"""The steps that begin with a guarded approach: touching a surface, and inserting a peg."""
+
+import math
+from collections.abc import Generator
+from dataclasses import dataclass
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.errors import RunError
+from robot_contact_control.kernels.codes import Mode
+from robot_contact_control.parameters.parameter import Parameter as P
+from robot_contact_control.scenarios.placement import Placement
+from robot_contact_control.scenarios.stage import Script, Span, Stage
+from robot_contact_control.scenarios.steps import Step, duration_field
+from robot_contact_control.tasks.motion import Pose
+from robot_contact_control.tasks.paths import polyline
+
+APPROACH_TIME = 30.0  # s to reach a surface
+_SETTLING_TIME = 0.5  # s from the touch until the force is scored
+_PRESSED = 0.8  # of the target force
+_DROP = 5e-4  # m below the surface, at which the peg is in the hole
+_FASTEST_TURN = 12.0  # rad/s, which the reference can follow
+_CENTRING_RATE = 1.0  # 1/s at which the arm's sag is taken out of the spiral
+_GIVING_WAY = 5e-4  # m/s across the hole, per N of sideways force
+_SEATING_TOLERANCE = 0.001  # m
+_SLOWEST_INSERTION = 0.002  # m/s
+_SEATED_TIME = 0.2  # s
+
+
+@dataclass(frozen=True)
+class Guarded(Step):
+    """A step that goes along -z to a surface near `to`, under the `approach.*` parameters."""
+
+    to: tuple[float, ...]
+
+    def rehearse(self, placement: Placement, q: Array) -> Array:
+        """Trace the way to the surface."""
+        goal = Pose(placement.point(self.to), placement.start.rotation)
+        return polyline(placement.kinematics, q, [], goal, 1.0).positions[-1]
+
+    def _touch(self, stage: Stage, lowest: float = -math.inf) -> Script:
+        """Approach until the tool presses, or has passed the height `lowest`."""
+        stage.operator.note(f"approaching a surface near {list(self.to)}")
+        yield from stage.prepare(stage.moving_mode)
+        stage.operator.approach(stage.placement.point(self.to), stage.placement.vector([0, 0, -1]))
+        failure = f"no surface was felt within {APPROACH_TIME:g} s"
+        yield from stage.until(
+            lambda: _is_pressing(stage) or _height(stage) < lowest, APPROACH_TIME, failure
+        )
+
+
+def _is_pressing(stage: Stage) -> bool:
+    felt = stage.arm.external_force @ stage.placement.axes[:, 2]
+    return bool(felt > _PRESSED * stage.settings["approach.force"])
+
+
+def _target_force(stage: Stage) -> Array:
+    return stage.placement.vector([0.0, 0.0, -stage.settings["approach.force"]])
+
+
+@dataclass(frozen=True)
+class Approach(Guarded):
+    """Move until touch, and keep pressing."""
+
+    FIELDS = (
+        P("to", (0.0, 0.0, 0.0), "Where the surface is expected.", "m", -10, 10, 3),
+        duration_field(1.5),
+    )
+    duration: float
+
+    def run(self, stage: Stage) -> Script:
+        """Touch, and keep the force up for the duration."""
+        yield from self._touch(stage)
+        start, force = stage.arm.time, _target_force(stage)
+        yield from stage.until(lambda: stage.arm.time >= start + self.duration, np.inf, "")
+        stage.intentions.forces.append(Span(start + _SETTLING_TIME, stage.arm.time, force))
+
+
+@dataclass(frozen=True)
+class Insert(Guarded):
+    """Touch beside a hole, slide in a spiral until the peg drops, and push it home."""
+
+    FIELDS = (
+        P("to", (0.0, 0.0, 0.0), "Where the hole's mouth is expected.", "m", -10, 10, 3),
+        P("depth", 0.015, "Of the hole.", "m", 0.003, 0.2),
+        P("radius", 0.003, "Of the area to search.", "m", 1e-4, 0.02),
+        P("pitch", 4e-4, "Between the spiral's turns: less than the clearance.", "m", 5e-5, 0.01),
+        P("speed", 0.015, "Along the spiral.", "m/s", 0.001, 0.1),
+    )
+    depth: float
+    radius: float
+    pitch: float
+    speed: float
+
+    def run(self, stage: Stage) -> Script:
+        """Touch, search and insert. The bore pushes sideways, so contact is announced."""
+        expected = float(stage.placement.point(self.to) @ stage.placement.axes[:, 2])
+        doubt = stage.settings["approach.uncertainty"]
+        yield from self._touch(stage, lowest=expected - doubt - _DROP)
+        stage.operator.expect_contact(True)
+        if (level := _height(stage)) < expected - doubt - _DROP:  # it met the hole at once
+            yield from self._push_home(stage, expected + doubt, stage.arm.reference_position.copy())
+        else:
+            aim = yield from self._search(stage, level)
+            yield from self._push_home(stage, level, aim)
+        stage.operator.note("the peg is seated")
+        stage.operator.expect_contact(False)
+        stage.intentions.seated = stage.arm.time
+
+    def _search(self, stage: Stage, level: float) -> Generator[None, None, Array]:
+        """Return the target that keeps the peg where it dropped."""
+        stage.operator.note(f"searching in a spiral, up to {1e3 * self.radius:g} mm out")
+        centre, sag, angle = stage.placement.point(self.to), np.zeros(3), 0.0
+        while _height(stage) > level - _DROP:
+            radius = self.radius - abs(self.radius - self.pitch * angle / math.tau)  # out, then in
+            if radius < 0.0:
+                raise RunError(f"no hole was found within {1e3 * self.radius:g} mm")
+            spiral = stage.placement.vector([math.cos(angle), math.sin(angle), 0.0])
+            passed = yield from _aim(stage, centre + radius * spiral + sag)
+            angle += min(self.speed / max(radius, 1e-9), _FASTEST_TURN) * passed
+            error = stage.arm.reference_position - stage.arm.tool_position
+            sag += _CENTRING_RATE * passed * (error - sag)
+        stage.operator.note("the peg has dropped into the hole")
+        return stage.arm.tool_position + sag
+
+    def _push_home(self, stage: Stage, level: float, aim: Array) -> Script:
+        """Push at `hybrid.approach_speed`, and give way to the bore.
+
+        Force control would chase the surface that fell away, and strike the bottom: so it restarts.
+        """
+        yield from _aim(stage, aim)
+        yield from stage.prepare(Mode.IMPEDANCE)
+        yield from stage.prepare(Mode.HYBRID, _target_force(stage))
+        deadline, seated = stage.arm.time + 1.0 + self.depth / _SLOWEST_INSERTION, 0.0
+        while seated < _SEATED_TIME:
+            depth = level - _height(stage)
+            if stage.arm.time > deadline:
+                raise RunError(f"the peg is stuck {1e3 * depth:.1f} mm deep")
+            passed = yield from _aim(stage, aim)
+            if depth < self.depth - _SEATING_TOLERANCE:
+                aim += _GIVING_WAY * passed * stage.arm.external_force
+            elif _is_pressing(stage):
+                seated += passed
+
+
+def _height(stage: Stage) -> float:
+    return float(stage.arm.tool_position @ stage.placement.axes[:, 2])
+
+
+def _aim(stage: Stage, point: Array) -> Generator[None, None, float]:
+    """Send the tool across to a point, at its own height. Return the time to the next state."""
+    start, up = stage.arm.time, stage.placement.axes[:, 2]
+    position = point + (_height(stage) - point @ up) * up
+    stage.operator.set_pose(Pose(position, stage.placement.start.rotation))
+    yield from stage.until(lambda: stage.arm.time > start, np.inf, "")
+    return stage.arm.time - start

@@ -1,0 +1,53 @@
+"""The guarded approach and the insertion, in closed loop."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from robot_contact_control.errors import ContactControlError
+from robot_contact_control.plants.scene import Scene
+from robot_contact_control.scenarios.lockstep import run_trial
+from robot_contact_control.scenarios.scenario import load_scenario
+from robot_contact_control.scenarios.trial import Trial
+
+PEG, TOUCH = load_scenario("peg-in-hole"), load_scenario("touch")
+
+
+def test_touch_stays_under_its_limit_and_fails_without_a_surface():
+    assert run_trial(Trial.prepare(TOUCH, arm="arm7", seed=21)).failures == []
+    (failure,) = run_trial(Trial.prepare(replace(TOUCH, scene=Scene()), seed=21)).failures
+    assert "no_surface" in failure
+
+
+@pytest.mark.parametrize("misplacement", [0.002, 0.0])
+def test_the_peg_goes_in(misplacement):
+    scenario = PEG.overridden({"scenario.misplacement": misplacement})
+    assert run_trial(Trial.prepare(scenario, seed=21)).failures == []
+
+
+def test_a_hole_beyond_the_search_is_not_found():
+    narrow = replace(PEG, steps=(replace(PEG.steps[0], radius=5e-4),))
+    result = run_trial(Trial.prepare(narrow, seed=21))
+    assert "no hole was found" in result.failures[0]
+    assert result.metrics["placement_error"] > 0.014
+
+
+def test_each_seed_misplaces_the_hole_in_its_own_direction():
+    trials = [Trial.prepare(PEG, seed=seed) for seed in (1, 2)]
+    told = trials[0].placement.point(PEG.scene.bodies[0].position)
+    errors = [trial.scene.bodies[0].position - told for trial in trials]
+    assert np.linalg.norm(errors, axis=1) == pytest.approx(0.002)
+    assert not np.allclose(*errors, atol=1e-4)
+
+
+def test_an_approach_that_the_controller_would_refuse_is_refused_first():
+    with pytest.raises(ContactControlError, match="takes torques"):
+        Trial.prepare(TOUCH.overridden({"robot.command_interface": "position", "mode": "auto"}))
+
+
+def test_the_reflex_impulse_is_that_of_the_one_hit():
+    result = run_trial(Trial.prepare(load_scenario("collide"), seed=21))
+    whole = np.linalg.norm(result.truth.force, axis=1).sum() * result.truth.period
+    assert result.metrics["reflex_impulse"] == pytest.approx(whole, rel=0.01)
+    assert whole > 0.3
