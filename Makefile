@@ -30,7 +30,7 @@ lint: install
 test-viewer: install
 	$(BIN)/python -m pytest test/viewer
 
-# Needs a C++ compiler.
+# Needs a C++ compiler and Eigen.
 test-plugin: install
 	$(BIN)/python -m pytest test/plugin
 
