@@ -111,14 +111,14 @@ def live(*arguments, **options):
 
 
 @contextmanager
-def lone_node(module, folder, namespace, values):
+def lone_node(module, folder, namespace, values, **options):
     """Start one node as a user would, from a parameter file."""
     path = folder / f"{secrets.token_hex(4)}.yaml"
     path.write_text(yaml.safe_dump({"/**": {"ros__parameters": values}}))
     command = [sys.executable, "-m", f"robot_contact_control.nodes.{module}", "--ros-args"]
     command += ["--params-file", str(path), "-r", f"__ns:=/{namespace}"]
     command += ["--disable-external-lib-logs"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             yield process
         finally:

@@ -1,5 +1,8 @@
 """Each node started by itself from a parameter file."""
 
+import ctypes
+import resource
+
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
@@ -59,10 +62,21 @@ def test_for_an_external_host_it_takes_the_latched_description_and_stays_inactiv
     assert node.returncode == 0 and not path.exists()
 
 
-def test_a_lone_controller_takes_its_simulation_with_it(tmp_path):
+def without_priority():
+    resource.setrlimit(resource.RLIMIT_RTPRIO, (0, 0))
+    capbset_drop, sys_nice = 24, 23  # for root; another user lacks the capability anyway
+    ctypes.CDLL(None).prctl(capbset_drop, sys_nice, 0, 0, 0)
+
+
+def test_a_lone_controller_warns_without_priority_and_takes_its_simulation_with_it(tmp_path):
     namespace = fresh_namespace()
-    with Client(namespace) as client, lone_node("controller", tmp_path, namespace, VALUES) as node:
-        Listener(client).diagnosed("true", "active")
+    started = lone_node("controller", tmp_path, namespace, VALUES, preexec_fn=without_priority)
+    with Client(namespace) as client, started as node:
+        listener = Listener(client)
+        listener.diagnosed("true", "active")
+        assert listener.status()["realtime"] == "false"
+        node.terminate()
+        assert "real-time priority (raise `ulimit -r` to 80)" in node.communicate(timeout=60)[1]
     assert node.returncode == 0 and not block_path(namespace).exists()
 
 
