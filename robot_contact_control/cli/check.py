@@ -15,7 +15,7 @@ from robot_contact_control.plants.ranges import within
 from robot_contact_control.preflight.computer import Computer, computer_findings
 from robot_contact_control.preflight.diagnosis import diagnose
 from robot_contact_control.realtime.shared import block_path
-from robot_contact_control.scenarios.arms import load_configuration, parse_overrides
+from robot_contact_control.scenarios.arms import load_configuration, parse_overrides, start_pose
 from robot_contact_control.scenarios.findings import Finding
 from robot_contact_control.scenarios.review import review_file, review_settings
 
@@ -29,12 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--live", action="store_true", help="also listen to the arm's driver; nothing is sent")
     add("--namespace", help="the driver's ROS namespace")
     add("--duration", type=float, metavar="S", help=f"how long to listen (default: {_DURATION:g})")
+    add("--surface-stiffness", type=float, metavar="K", help="judge the gains on K N/m")
+    add("--delay", type=float, metavar="S", help="the loop's true delay (default: robot.delay)")
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """Check everything. A file that does not load is bad input; a finding of an error fails."""
     if arguments.config is None and arguments.arm is None:
         raise ContactControlError("name the file to check with --config FILE")
+    if arguments.delay is not None and arguments.surface_stiffness is None:
+        raise ContactControlError("--delay needs --surface-stiffness")
     if arguments.live:
         settings, findings = _preflight(arguments)
     elif arguments.namespace is not None or arguments.duration is not None:
@@ -42,9 +46,24 @@ def run(arguments: argparse.Namespace) -> Outcome:
     else:
         settings, findings = options.configuration_from(arguments).settings, []
     findings += review_settings(settings)
+    if arguments.surface_stiffness is not None:
+        findings.append(_stability(settings, arguments.surface_stiffness, arguments.delay))
     if arguments.config is not None:
         findings += review_file(arguments.config)
     return summarise(settings.arm, findings)
+
+
+def _stability(settings: Settings, stiffness: float, delay: float | None) -> Finding:
+    from robot_contact_control.contact.stability import stability_findings  # slow to import
+
+    for warning in stability_findings(settings, start_pose(settings.arm), stiffness, delay):
+        problem, _, remedy = warning.partition(". ")
+        return Finding("warning", "unstable", f"{problem[0].upper()}{problem[1:]}.", remedy)
+    remedy = "Judge each law that you will use, with --set mode=NAME."
+    if settings["mode"] == "auto":
+        return Finding("note", "stability_untested", "Mode auto is not one law.", remedy)
+    problem = f"By a linear model, mode {settings['mode']} is stable on {stiffness:g} N/m."
+    return Finding("note", "stable", problem, remedy)
 
 
 def _preflight(arguments: argparse.Namespace) -> tuple[Settings, list[Finding]]:

@@ -40,7 +40,7 @@ def review_file(path: str | Path) -> list[Finding]:
     findings = []
     for name, value in _leaves(read_yaml(path, "parameter file")):
         if isinstance(value, list) and len({type(entry) for entry in value}) > 1:
-            problem = f"{name} mixes types, such as 1 and 0.5, so ROS will refuse the whole file."
+            problem = f"{name} mixes types, such as 1 and 0.5, which `ros2 param load` refuses."
             remedy = "Write every number of the list with a point, as in 1.0."
             findings.append(Finding("warning", "mixed_list", problem, remedy))
     return findings

@@ -68,7 +68,9 @@ def time_to_hold(rig, fault):
 def test_a_single_wrench_persists_and_its_contact_is_announced(rig):
     press(rig)
     rig.run(1.0)
-    assert rig.fault == "none" and rig.ring.read()["estimated_wrench"][-300:, 2].mean() > 7
+    assert rig.fault == "none" and rig.record.in_contact and rig.record.target_wrench[2] < -9.9
+    (table,) = TABLE.bodies
+    assert table.stiffness * (table.position[2] + table.size[2] / 2 - rig.tool[2]) > 7
     rig.until(lambda: rig.events)
     event = status_values(rig.events[0].status[0])
     assert (event["kind"], event["expected"]) == ("start", "true")
