@@ -37,7 +37,12 @@ def settings_for(arm, parameters):
 def ripple(arm, parameters, stiffness, delay):
     """The true force's range, in N, late in a 10 N press on a plant without dry friction."""
     interface = parameters.get("robot.command_interface", "effort")
-    values = {"reaction.on_contact": "none", "limits.force": 2000, **parameters}
+    values = {
+        "reaction.on_contact": "none",
+        "chatter.reaction": "report",
+        "limits.force": 2000,
+        **parameters,
+    }
     surface = table(0.0002, stiffness=stiffness, friction=0.0)
     rig = Rig(
         arm,
