@@ -48,7 +48,9 @@ def test_modes_and_the_gap_on_the_realistic_plant():
     known = run.records["surface_known"]
     gap = run.records["tool_position"][known, 2] - HEIGHT
     assert gap.max() > 1e-3
-    assert np.abs(run.records["surface_gap"][known] - gap)[200:].max() < 2e-4
+    error = np.abs(run.records["surface_gap"][known] - gap)
+    assert error.max() < 5e-4  # it drifts while the tool slides on a normal not yet confirmed
+    assert error[-900:].max() < 2e-4  # lift-off and flight
     assert np.std(run.records["surface_gap_speed"][known] - run.velocity[known, 2]) < 1.5e-3
 
 
