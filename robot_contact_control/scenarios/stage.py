@@ -104,7 +104,9 @@ class Stage:
         yield from self.until(lambda: not self.arm.latched, ANSWER_TIME, "the arm is in a reflex")
         if force is None and self.arm.target_force.any():
             self.operator.set_force(np.zeros(3))
-        if self.arm.mode != mode:
+        if mode == Mode.AUTO:  # which never shows as the law in force
+            self.operator.set_mode(mode)
+        elif self.arm.mode != mode:
             self.operator.set_mode(mode)
             yield from self.until(lambda: self.arm.mode == mode, ANSWER_TIME, "the law stayed")
         if force is not None:

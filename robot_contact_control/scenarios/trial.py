@@ -156,9 +156,9 @@ def _check_approach(settings: Settings) -> None:
 
 def _check_pressing(scenario: Scenario, mode: str, limit: float) -> None:
     forces = [step.force for step in scenario.steps if isinstance(step, Pressing)]
-    if forces and mode not in ("hybrid", "admittance", "impedance"):
+    if forces and mode not in ("hybrid", "admittance", "impedance", "auto"):
         raise ContactControlError(
-            f"mode {mode} cannot apply a target force; use hybrid, admittance or impedance"
+            f"mode {mode} cannot apply a target force; use hybrid, admittance, impedance or auto"
         )
     if forces and max(forces) > limit:
         raise ContactControlError(

@@ -9,6 +9,7 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.plants.scene import Scene
 from robot_contact_control.scenarios.lockstep import run_trial
 from robot_contact_control.scenarios.scenario import load_scenario
+from robot_contact_control.scenarios.steps import Move
 from robot_contact_control.scenarios.trial import Trial
 
 PEG, TOUCH = load_scenario("peg-in-hole"), load_scenario("touch")
@@ -44,6 +45,13 @@ def test_each_seed_misplaces_the_hole_in_its_own_direction():
 def test_an_approach_that_the_controller_would_refuse_is_refused_first():
     with pytest.raises(ContactControlError, match="takes torques"):
         Trial.prepare(TOUCH.overridden({"robot.command_interface": "position", "mode": "auto"}))
+
+
+def test_auto_picks_the_laws_for_a_touch_a_move_and_a_press():
+    steps = (replace(TOUCH.steps[0], to=(0, 0, -0.01), duration=0.2), Move((0, 0, -0.005), 0.1))
+    press = load_scenario("press").overridden({"mode": "auto"})
+    scenario = replace(press, steps=(*steps, *press.steps))
+    assert run_trial(Trial.prepare(scenario, seed=21)).failures == []
 
 
 def test_the_reflex_impulse_is_that_of_the_one_hit():
