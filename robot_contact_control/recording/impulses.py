@@ -38,6 +38,20 @@ class _Integral:
         self._previous = times[-1]
 
 
+class _TrueIntegral(_Integral):
+    """Goes on until the force is gone, since what is left after a stop may be too weak to flag."""
+
+    def __init__(self, windows: Array, latest: Array) -> None:
+        super().__init__(np.column_stack([windows[:, 0], latest]))
+        self._flagged_until = windows[:, 1]
+
+    def extend(self, times: Array, forces: Array) -> None:
+        free = np.append(times[~forces[:, :3].any(axis=1)], np.inf)
+        released = free[np.searchsorted(free, self._flagged_until)]
+        self._windows[:, 1] = np.minimum(self._windows[:, 1], released)
+        super().extend(times, forces)
+
+
 def collisions(run: Overview) -> list[Collision]:
     """Return the run's unexpected contacts. If it has any, this reads the file again."""
     hits, windows, released = [], [], -np.inf
@@ -50,7 +64,13 @@ def collisions(run: Overview) -> list[Collision]:
         released = contact.end
     if not hits:
         return []
-    felt, true = _Integral(np.array(windows)), _Integral(np.array(windows))
+    spans, starts = (
+        np.array(windows),
+        np.sort([contact.start for contact in run.contacts] + [np.inf]),
+    )
+    following = starts[np.searchsorted(starts, [hit.start for hit in hits], "right")]
+    felt = _Integral(spans)
+    true = _TrueIntegral(spans, np.maximum(spans[:, 1], following - LEAD_TIME))
     for part in Recording(run.recording.path).parts():
         if part.cycles:
             felt.extend(part.cycles["time"][:, 0], part.cycles["external_wrench"])

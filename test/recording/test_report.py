@@ -68,10 +68,12 @@ def test_each_push_has_its_impulse_and_its_reflex(tmp_path):
             recorder.add_event(event)
         reflex = {"reaction.on_contact": "reflex", "reaction.reflex": "yield"}
         recorder.add_parameters(1.9, reflex)
-        recorder.add_signal("true_force", run.records["time"], run.true_force)
+        force = run.true_force.copy()
+        force[2300:2800, 2] = 1.0  # too weak to be flagged
+        recorder.add_signal("true_force", run.records["time"], force)
     hits = collisions(Overview(recorder.path))
     assert [hit.reflex for hit in hits] == ["none", "yield"]
-    assert [hit.true_impulse for hit in hits] == pytest.approx([40 * 0.3] * 2, rel=0.01)
+    assert [hit.true_impulse for hit in hits] == pytest.approx([40 * 0.3, 40 * 0.3 + 0.5], rel=0.01)
     assert [hit.impulse for hit in hits] == pytest.approx([40 * 0.3] * 2, rel=0.25)
 
 
