@@ -34,7 +34,8 @@ def follow_surface(state: State) -> None:
     if state.gains.options.hybrid_follow_surface and norm(force) > 0.0 and surface.known:
         axis = cross(times(-1.0 / norm(force), force), linear(surface.normal))
         angle = math.atan2(norm(axis), -inner(force, linear(surface.normal)) / norm(force))
-        set_linear(times(min(angle, STEEPEST_TILT) / (norm(axis) + 1e-12), axis), tilt)
+        angle = surface.confirmed * min(angle, STEEPEST_TILT)  # until it slides, it is a guess
+        set_linear(times(angle / (norm(axis) + 1e-12), axis), tilt)
     approach(tilt, smoothing(_TILT_RATE, state.clock.dt), state.laws.tilt, 3)
 
 
