@@ -62,7 +62,9 @@ class Pacer:
         self._timespec[0], self._timespec[1] = int(seconds), int(fraction * 1e9)
         _LIBC.clock_nanosleep(time.CLOCK_MONOTONIC, _TIMER_ABSTIME, self._timespec, None)
         self._woke = time.monotonic()
-        self._due = self._woke if self._woke - due > self._period else due
+        # Keep the phase. Stalls begin and end on a scheduler's tick, so a loop that restarted its
+        # periods at the end of one would meet every later stall at the worst moment.
+        self._due = due + self._period * max(0.0, (self._woke - due) // self._period)
         return due
 
 
