@@ -15,6 +15,8 @@ from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
 from robot_contact_control.tasks.recovery import Report, State
 
 ANSWER_TIME = 15.0  # s for the controller or the supervisor to take a command
+_STALL_TIME = 30.0  # s without progress, which is longer than any wait for a plan
+_PROGRESS = 1e-3  # rad or m at any joint
 Script = Iterator[None]  # yields whenever it waits for the next state of the arm
 
 
@@ -124,7 +126,12 @@ class Stage:
         )
         if span is not None:
             span.start += self.report.time - sent
+        resting = self.arm
         while self.report.arrivals == before.arrivals:
+            if np.abs(self.arm.q - resting.q).max() > _PROGRESS:
+                resting = self.arm
+            elif self.arm.time > resting.time + _STALL_TIME:
+                raise RunError(f"the arm has stood for {_STALL_TIME:g} s without arriving")
             if self.arm.latched or self.report.state is not State.MOVING:
                 span = None
             if span is not None:
