@@ -22,8 +22,8 @@ _LIKELY_MOMENT = 0.2  # of the mean threshold
 
 
 @kernel
-def _relaxed_friction(state: State, joint: int) -> float:
-    """Return the modelled friction that a joint which stands still is no longer credited with.
+def _relax_friction(state: State, joint: int) -> None:
+    """Let the observer slowly stop crediting a joint that stands still with friction.
 
     Friction that creeps has really let go by then. Friction that sticks takes up the difference
     without moving, so the force on the surface is right in both cases.
@@ -31,7 +31,6 @@ def _relaxed_friction(state: State, joint: int) -> float:
     standing, stopped = state.laws.standing, state.detector.quick.stopped[joint] > 0.5
     share = smoothing(_RELAXING_RATE if stopped else _GRIPPING_RATE, state.clock.dt)
     standing[joint] += share * (stopped - standing[joint])
-    return float(standing[joint] * state.observer.friction[joint])
 
 
 @kernel
@@ -49,7 +48,8 @@ def estimate_point_force(block: Block, jacobian: Array, moment_axes: Axes, out: 
         friction = _SLIDING_ERROR + _HIDDEN_ERROR * observer.offset_doubt[j]
         friction += _STUCK_ERROR * state.detector.quick.stopped[j]
         weight = 1.0 / (_OTHER_ERROR * floor[j] + friction * observer.coulomb[j])
-        residual[j] = weight * (observer.residual[j] - _relaxed_friction(state, j))
+        residual[j] = weight * observer.residual[j]
+        _relax_friction(state, j)
         for i in range(6):
             weighted[i, j] = weight * jacobian[i, j]
         unit += floor[j] / n

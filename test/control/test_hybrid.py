@@ -115,3 +115,5 @@ def test_a_sensorless_press_is_right_whether_friction_sticks_or_creeps(arm, cree
     touch_down(rig)
     rig.run(4.0)
     assert rig.run(0.5, lambda rig: rig.force[2]).mean() == pytest.approx(10, abs=4.5)
+    reported = rig.run(0.5, lambda rig: rig.out.external_wrench[2]).mean()
+    assert reported == pytest.approx(10, abs=2.5)
