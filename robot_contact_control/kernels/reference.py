@@ -40,6 +40,7 @@ SPEED_SHARE = 0.95  # of each speed limit, which leaves room for tracking errors
 SNAG_SPEED = 0.06  # m/s
 POSTURE_RATE = 2.0  # 1/s
 ANGULAR_ACCELERATION_LEVER = 0.25  # m: turns `limits.acceleration` into rad/s²
+_BLOCKED_PACE = 0.2
 _BRAKING_SHARE = 0.5  # of the acceleration limits
 _VELOCITY_RATE = 4.0 * CLOSING_RATE  # which damps the approach critically
 _JERK_RATE = 300.0  # 1/s
@@ -184,6 +185,9 @@ def advance_reference(block: Block) -> None:
     add_scaled(min(slowest * goal.rate, braking_rate), step, velocity, n)
     share = allowed_share(block, reference, velocity, SPEED_SHARE)
     goal.trajectory_lag = 1.0 - share  # slowing its clock keeps a trajectory on its path
+    if share < _BLOCKED_PACE:  # but at a joint's end it must run on, or it would never finish
+        ratio = speed_ratio(block, reference, velocity) / SPEED_SHARE
+        goal.trajectory_lag = 1.0 - _BLOCKED_PACE / max(1.0, _BLOCKED_PACE * ratio)
     rate = slowest * _VELOCITY_RATE * goal.rate / CLOSING_RATE
     for j in range(n):
         acceleration[j] = share * acceleration[j] + rate * (share * velocity[j] - reference.v[j])

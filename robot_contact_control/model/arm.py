@@ -1,7 +1,7 @@
 """An arm: the serial chain from a base frame to a tool frame."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,11 @@ class Arm:
     def described(self) -> "Arm":
         """The arm as its URDF has it, without a payload or a calibration's corrections."""
         return self.uncorrected or self
+
+    def narrowed(self, margin: float) -> "Arm":
+        """Return the arm with each range cut by `margin`, or a twentieth, at both ends."""
+        cut = np.minimum(margin, 0.05 * (self.upper - self.lower))
+        return replace(self, lower=self.lower + cut, upper=self.upper - cut)
 
 
 def load_arm(

@@ -43,7 +43,10 @@ class Planner(ArmNode):
     def on_arm(self) -> None:
         """Create the topics."""
         arm = self.settings.arm
-        self._planner, self._frames = DetourPlanner(arm), Frames(self, arm)
+        self._planner, self._frames = (
+            DetourPlanner(arm, self.settings["limits.joint_margin"]),
+            Frames(self, arm),
+        )
         self._answers = self.create_publisher(JointTrajectory, "joint_trajectory", 10)
         self.listen(PoseStamped, "plan_request", self._take_request)
         self._link = BlockLink(self.get_namespace(), Watcher.PLANNER, arm)

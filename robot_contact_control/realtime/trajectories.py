@@ -17,6 +17,7 @@ MAX_POINTS = 100_000
 MAX_DURATION = 3600.0  # s
 _RESTING_SPEED = 0.02  # rad/s
 _RESAMPLING_ERROR = 1e-3  # rad
+_LEEWAY = 2e-3  # rad
 _CHECK_POINTS = 200
 _LIMIT_SHARE = 0.95
 
@@ -57,11 +58,19 @@ def _check_waypoints(settings: Settings, q: Array, times: Array, positions: Arra
             f"the trajectory starts {distance.max():.3f} rad from the arm at "
             f"{arm.joint_names[distance.argmax()]}; the most allowed is {MAX_START_DISTANCE}"
         )
-    outside = (positions < np.minimum(arm.lower, q)) | (positions > np.maximum(arm.upper, q))
-    if outside.any():
-        point, joint = np.argwhere(outside)[0]
+
+
+def _check_range(settings: Settings, q: Array, spline: Any) -> None:
+    """Refuse a path into a joint's margin, which the reference would not follow."""
+    knots, arm = spline.x, settings.arm.narrowed(settings["limits.joint_margin"])
+    times = np.interp(np.arange(0, len(knots) - 0.9, 0.125), np.arange(len(knots)), knots)
+    path = spline(times)
+    lower, upper = np.minimum(arm.lower, q) - _LEEWAY, np.maximum(arm.upper, q) + _LEEWAY
+    outside = (path < lower) | (path > upper)
+    for sample, joint in np.argwhere(outside)[:1]:
         raise ContactControlError(
-            f"point {point} of the trajectory is outside the range of {arm.joint_names[joint]}"
+            f"at {times[sample]:.2f} s the trajectory is outside the range of "
+            f"{arm.joint_names[joint]}, less limits.joint_margin"
         )
 
 
@@ -124,6 +133,7 @@ def prepare(
             raise ContactControlError(
                 f"the trajectory has more detail than {MAX_WAYPOINTS} points hold; send it in parts"
             )
+    _check_range(settings, q, spline)
     slowdown, knots = _slowdown(settings, spline), spline.x
     return Spline(
         (knots - knots[0]) * slowdown, spline(knots), spline(knots, 1) / slowdown, slowdown

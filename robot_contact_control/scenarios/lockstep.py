@@ -33,7 +33,7 @@ class Lockstep:
         self.trial, self.plant = trial, plant
         self.cycle = LocalCycle(settings)
         self.recovery = Recovery(settings, trial.configuration.recovery, self)
-        self.planner = DetourPlanner(settings.arm)
+        self.planner = DetourPlanner(settings.arm, settings["limits.joint_margin"])
         self.witness = Witness(plant, trial.scene)
         self.stage = trial.stage(self)
         self.journal = journal or Journal()

@@ -11,6 +11,7 @@ from robot_contact_control.tasks.paths import polyline
 
 LIFT = 0.07  # m, more at each repeat
 SPEED = 0.15  # m/s
+_SPLINE_ROOM = 0.02  # rad beyond the margin, since a spline swings past its points
 _SAME_GOAL = 0.02  # m
 _ACROSS = 0.5  # the least share of a lifting direction that must lie across the way
 
@@ -18,8 +19,8 @@ _ACROSS = 0.5  # the least share of a lifting direction that must lie across the
 class DetourPlanner:
     """Each new request for the same goal gets a higher detour, until the tool has been there."""
 
-    def __init__(self, arm: Arm) -> None:
-        self._kinematics = Kinematics(arm)
+    def __init__(self, arm: Arm, joint_margin: float = 0.05) -> None:
+        self._kinematics = Kinematics(arm.narrowed(joint_margin + _SPLINE_ROOM))
         self._goal: Array | None = None
         self._repeats = 0
         self._up = np.zeros(3)

@@ -3,12 +3,13 @@
 import numpy as np
 import pinocchio as pin
 import pytest
-from rig import ARMS, HOME, Rig
+from rig import ARMS, HOME, Rig, bundled_arm
 
 from robot_contact_control import ContactControlError
 from robot_contact_control.model.bundled import BUNDLED_ARMS
 
 both_arms = pytest.mark.parametrize("arm", ARMS)
+ELBOW_END = bundled_arm("arm6").upper[2] - 0.01
 DOWN = np.diag([1.0, -1.0, -1.0])
 
 
@@ -124,6 +125,10 @@ def test_a_trajectory_that_is_too_quick_is_slowed_and_keeps_its_path():
         (lambda t, q: (t, q[:, :5]), "shape"),
         (lambda t, q: (t, np.where(t[:, None] > 1, np.nan, q)), "finite"),
         (lambda t, q: (t, np.where(t[:, None] > 1, 50, q)), "outside the range"),
+        (
+            lambda t, q: (t, np.where((t[:, None] > 1) & (np.arange(6) == 2), ELBOW_END, q)),
+            "margin",
+        ),
         (lambda t, q: (t, q, np.ones_like(q)), "end at rest"),
         (lambda t, q: ([], []), "1 to 100000 points"),
     ],
@@ -134,3 +139,21 @@ def test_a_bad_trajectory_is_refused_and_the_arm_stays(spoil, cause):
         rig.controller.follow_trajectory(*spoil(*sine_path("arm6", 2.0, 10)))
     rig.run(0.2)
     assert rig.position == pytest.approx(HOME, abs=1e-5)
+
+
+def test_a_trajectory_from_inside_the_margin_finishes():
+    rig = Rig(
+        "arm7", "ideal", parameters={"mode": "joint_impedance", "reaction.on_contact": "none"}
+    )
+    goal = np.array(BUNDLED_ARMS["arm7"].home)
+    goal[6] = rig.arm.upper[6]
+    rig.controller.set_target(joints=goal)
+    rig.run(5.0)
+    rig.plant.push([0, 0, 0, 0, 0, -3])
+    rig.run(0.5)
+    start, end = rig.measured.q, rig.measured.q - 0.2 * np.eye(7)[6]
+    assert start[6] > rig.arm.upper[6] - 0.048
+    rig.controller.follow_trajectory([0, 1], [start, end])
+    rig.plant.push(np.zeros(6))
+    rig.run(3.0)
+    assert rig.measured.q == pytest.approx(end, abs=2e-3)
