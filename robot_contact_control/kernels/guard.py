@@ -22,8 +22,8 @@ from robot_contact_control.kernels.linalg import all_within, copy, copy_matrix, 
 from robot_contact_control.kernels.phases import report_fault
 from robot_contact_control.kernels.state import State
 
-LIMIT_SHARE = 0.58  # of `approach.force_limit` for the impact; the force that follows adds to it
-NO_BOUNCE = 1.15  # an impact of over this times the target force throws the tool off again
+LIMIT_SHARE = 0.64  # of `approach.force_limit` for the impact; the force that follows adds to it
+NO_BOUNCE = 1.3  # an impact of over this times the target force throws the tool off again
 CLEARANCE = 2e-4  # m added to `approach.uncertainty`
 OVERTRAVEL = 0.005  # m beyond the uncertainty, after which the surface is taken to be missing
 _ARRIVED = 5e-4  # m

@@ -9,7 +9,6 @@ import numpy as np
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.kernels.codes import Mode
-from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.plants.imperfections import draw
 from robot_contact_control.plants.ranges import seeded
@@ -24,6 +23,7 @@ from robot_contact_control.scenarios.scenario import Scenario, located
 from robot_contact_control.scenarios.stage import Operator, Stage
 from robot_contact_control.scenarios.steps import Pressing
 from robot_contact_control.scenarios.witness import Testimony
+from robot_contact_control.tasks.paths import plannable
 from robot_contact_control.tasks.recovery import Report
 
 _ZEROING_TIME = 0.3  # s at rest before the first step
@@ -74,7 +74,8 @@ class Trial:
         draw(plant, seed, 1)
         configuration = load_configuration(config, arm, scenario.parameters)
         configuration = configuration.for_plant(plant, simulator)
-        placement = Placement.at(Kinematics(configuration.arm), start_pose(configuration.arm))
+        reachable = plannable(configuration.arm, configuration.settings["limits.joint_margin"])
+        placement = Placement.at(reachable, start_pose(configuration.arm))
         q = placement.q
         for number, step in enumerate(scenario.steps, 1):
             name = type(step).__name__.lower()

@@ -4,14 +4,12 @@ import numpy as np
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.model.arm import Arm
-from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.tasks.links import movable_projection, pointing_direction
 from robot_contact_control.tasks.motion import Pose, Trajectory
-from robot_contact_control.tasks.paths import polyline
+from robot_contact_control.tasks.paths import plannable, polyline
 
 LIFT = 0.07  # m, more at each repeat
 SPEED = 0.15  # m/s
-_SPLINE_ROOM = 0.02  # rad beyond the margin, since a spline swings past its points
 _SAME_GOAL = 0.02  # m
 _ACROSS = 0.5  # the least share of a lifting direction that must lie across the way
 
@@ -20,7 +18,7 @@ class DetourPlanner:
     """Each new request for the same goal gets a higher detour, until the tool has been there."""
 
     def __init__(self, arm: Arm, joint_margin: float = 0.05) -> None:
-        self._kinematics = Kinematics(arm.narrowed(joint_margin + _SPLINE_ROOM))
+        self._kinematics = plannable(arm, joint_margin)
         self._goal: Array | None = None
         self._repeats = 0
         self._up = np.zeros(3)

@@ -8,16 +8,23 @@ from scipy.interpolate import CubicSpline
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.tasks.motion import Pose, Trajectory
 
 RAMP_TIME = 0.4  # s, to gain or lose the cruising speed
 _POINT_INTERVAL = 0.05  # s
+_SPLINE_ROOM = 0.02  # rad beyond the margin, since a spline swings past its points
 _MOST_POINTS = 400
 _LARGEST_JUMP = 0.5  # rad between points; more is another solution of the inverse kinematics
 _TURNING_LEVER = 0.2  # m of path that one radian counts for
 
 Path = Callable[[float], Pose]  # of the share of its length, from 0 to 1
+
+
+def plannable(arm: Arm, joint_margin: float) -> Kinematics:
+    """Return kinematics whose solutions keep out of the joints' margins."""
+    return Kinematics(arm.narrowed(joint_margin + _SPLINE_ROOM))
 
 
 def progress(length: float, speed: float) -> tuple[Array, Array]:

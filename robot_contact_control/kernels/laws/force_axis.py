@@ -17,6 +17,7 @@ from robot_contact_control.kernels.tank import afford_power, refill
 FOLLOWING_SPEED = 0.05  # m/s added to the cap in contact, to follow a surface that falls away
 TURNING_LEVER = 0.1  # m: turns the speed caps into rad/s
 INTEGRAL_PER_RATE = 0.6  # the loop is stable only while k_i stays below the damping rate
+GUARDED_GAIN = 0.6  # of k_i, in a guarded approach: stiction would hold on to an overshoot
 _INTEGRAL_SHARE = 0.5  # of `limits.force` and `limits.moment`
 _FREE_SHARE = 0.7  # of the approach speed: any slower, and something may be in the way
 _PRESSED_SHARE = 0.7  # of the target force, which counts as contact without a sensor
@@ -40,7 +41,7 @@ def _approach_speed(state: State) -> float:
 def _integrate(state: State, axis: int, error: float) -> None:
     tuning, integral = state.gains.tuning, state.laws.integral
     most = INTEGRAL_PER_RATE * _damping_rate(state) * math.sqrt(1.0 - state.chatter.cut)
-    gain = min(tuning.hybrid_integral_gain, most)
+    gain = min(tuning.hybrid_integral_gain, most) * (GUARDED_GAIN if state.guard.active else 1.0)
     bound = _INTEGRAL_SHARE * (tuning.limits_force if axis < 3 else tuning.limits_moment)
     integral[axis] = clip(integral[axis] + gain * error * state.clock.dt, -bound, bound)
 

@@ -11,6 +11,7 @@ from robot_contact_control.kernels.state import State
 _LEAD = 2.0  # the feed-forward is complete once about half the force is there
 _NOISE_SHARE = 0.1  # of the target: the most that is ignored as noise
 _GUARDED_RATE = 300.0  # 1/s
+_GUARDED_SHARE = 0.8  # the integrator adds the rest
 _RELEASE_RATE = 15.0  # 1/s
 
 
@@ -24,8 +25,8 @@ def feed_forward(state: State, axis: int, wanted: float, applied: float) -> floa
     answered = max(0.0, _LEAD * (sign * applied - noise))
     if state.guard.active:  # a sudden feed-forward would add to the impact's peak
         before = max(0.0, sign * state.laws.touch[axis])
-        rise = smoothing(_GUARDED_RATE, state.clock.dt) * (min(answered, abs(wanted)) - before)
-        answered = min(answered, before + rise)
+        answered = min(answered, _GUARDED_SHARE * abs(wanted))
+        answered = before + smoothing(_GUARDED_RATE, state.clock.dt) * (answered - before)
     fading = sign * state.laws.touch[axis] * (1.0 - smoothing(_RELEASE_RATE, state.clock.dt))
     state.laws.touch[axis] = sign * min(abs(wanted), max(answered, fading))
     return state.laws.touch[axis]
