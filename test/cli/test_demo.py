@@ -33,6 +33,7 @@ MARK = "CONTACT_CONTROL_TEST_RUN"
 @contextmanager
 def demo(folder, *words):
     """Run the command, and then check that no process or shared memory of it is left."""
+    earlier = set(map(str, Path("/dev/shm").iterdir()))  # Fast DDS reuses what others have left
     process = subprocess.Popen(
         [*COMMAND, "--out", folder, *words],
         env={**os.environ, MARK: str(folder)},
@@ -56,7 +57,8 @@ def demo(folder, *words):
     assert processes(folder) == []
     assert any("robot_contact_control" in file for file in memory)
     # All ROS processes share the two pages of ROS's tracing library, and none removes them.
-    assert [file for file in memory if Path(file).exists() and "lttng-ust" not in file] == []
+    left = [file for file in memory - earlier if Path(file).exists()]
+    assert [file for file in left if "lttng-ust" not in file] == []
 
 
 def processes(folder):

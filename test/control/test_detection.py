@@ -121,15 +121,15 @@ def test_an_announced_contact_goes_through_the_phases_without_a_reflex():
 
 
 def test_an_offset_is_zeroed_but_a_slow_push_is_not():
-    rig = Rig(
-        "arm7", seed=100, parameters=QUIET, flaws={"torque_offset": [1, -2, 1, 1, 0.5, 0.5, 0]}
-    )
+    """Without stiction, which would hide several newtons and blur the answer."""
+    flaws = {"torque_offset": [1, -2, 1, 1, 0.5, 0.5, 0], "coulomb_scale": 0.0}
+    rig = Rig("arm7", seed=100, parameters={**QUIET, "robot.friction.coulomb": 0}, flaws=flaws)
     assert not rig.run(1.0, lambda rig: rig.out.in_contact).any()
     for t in rig.cycles(20.0):
         rig.plant.push([0, t, 0, 0, 0, 0])
     assert rig.out.in_contact
     estimate = rig.run(0.2, lambda rig: rig.out.external_wrench[1]).mean()
-    assert estimate == pytest.approx(20, abs=4)
+    assert estimate == pytest.approx(20, abs=1)
 
 
 def test_a_noisy_arm_gets_a_narrower_observer_and_no_false_alarm():
