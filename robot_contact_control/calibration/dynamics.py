@@ -181,11 +181,6 @@ class DynamicsFit:
             return self._holding(fit, self.unknowns.payload)
         if mass > least:
             return fit
-        if mass < -least:
-            self._findings.warnings.append(
-                f"the arm's end is about {-mass:.2f} kg lighter than described, as if a tool were "
-                "missing; the last link has been corrected for that"
-            )
         prior = fit.prior.copy()
         prior[self.unknowns.last_link] = _OTHER_TOOL
         return self._without_payload(self._fit(prior, fit))
