@@ -5,7 +5,8 @@ BIN := $(VENV)/bin
 # The rclpy wheels must never be installed over a sourced ROS, so then the system's packages serve.
 EXTRAS := $(if $(ROS_DISTRO),dev,dev,ros)
 
-.PHONY: demo install test lint test-viewer test-plugin test-franka test-recordings clean
+.PHONY: demo install test lint test-viewer test-plugin test-franka test-recordings \
+	test-learning test-cluster clean
 
 demo: install
 	$(BIN)/contact-control demo $(ARGS)
@@ -42,6 +43,14 @@ test-franka: install
 test-recordings: install
 	$(BIN)/python -m pip install --quiet --no-deps example-robot-data
 	$(BIN)/python -m pytest test/recordings
+
+test-learning: install
+	$(BIN)/python -m pip install --quiet --editable '.[learn]' torch==2.13.0
+	test/isolated $(BIN)/python -m pytest test/learning
+
+test-cluster: install
+	$(BIN)/python -m pip install --quiet --editable '.[cluster]'
+	test/isolated $(BIN)/python -m pytest test/cluster
 
 clean:
 	rm -rf $(VENV) .venv-gazebo build *.egg-info
