@@ -8,13 +8,11 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import ConvexHull, QhullError
 
+from robot_contact_control.contact.closure import inner_radius
 from robot_contact_control.contact.impact_inputs import GRAVITY, as_matrix, not_negative, positive
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.plants.ranges import within
-
-_SQUARE_RADIUS = (math.sqrt(2) + math.asinh(1)) / 6  # mean distance from a unit square's centre
 
 
 def usable_friction(friction: float, angle: float = 0.0) -> float:
@@ -43,9 +41,17 @@ def largest_acceleration(mass: float, friction: float, grip: float, angle: float
     return hold / positive("mass", mass) - GRAVITY
 
 
+def friction_radius(width: float, height: float) -> float:
+    """Return the mean distance of a rectangle's points from its centre. An edge has no width."""
+    a, b = sorted((not_negative("width", width) / 2, not_negative("height", height) / 2))
+    if a <= 1e-9 * b:
+        return b / 2
+    return (2 * math.hypot(a, b) + a**2 / b * math.asinh(b / a) + b**2 / a * math.asinh(a / b)) / 6
+
+
 def friction_moment(friction: float, grip: float, pad_side: float) -> float:
     """Return the moment about the closing axis that two evenly pressed square pads resist."""
-    radius = _SQUARE_RADIUS * positive("pad's side", pad_side)
+    radius = friction_radius(positive("pad's side", pad_side), pad_side)
     return 2 * not_negative("friction", friction) * not_negative("grip", grip) * radius
 
 
@@ -70,8 +76,4 @@ def closure_quality(points: ArrayLike, normals: ArrayLike, friction: float) -> f
     sideways = not_negative("friction", friction) * inward[:, ::-1] * [-1, 1]
     edges, levers = np.vstack([inward + sideways, inward - sideways]), np.vstack([places, places])
     moments = levers[:, 0] * edges[:, 1] - levers[:, 1] * edges[:, 0]
-    try:
-        margin = -float(ConvexHull(np.column_stack([edges, moments])).equations[:, -1].max())
-    except QhullError:  # the wrenches do not span all three directions
-        return 0.0
-    return margin if margin > 1e-12 else 0.0
+    return inner_radius(np.column_stack([edges, moments]))
