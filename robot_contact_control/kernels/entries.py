@@ -1,8 +1,9 @@
 """Compiles the kernels into one self-contained object file: `python -m ...entries FILE`.
 
-Its C functions are declared in the header that `realtime.export` writes.
+Its C functions are declared in the header that `realtime.c_header` writes.
 """
 
+import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from robot_contact_control.kernels.handover import publish, read_ring
 from robot_contact_control.kernels.identity import target_machine
 from robot_contact_control.kernels.inputs import TermSources
 from robot_contact_control.kernels.intrinsics import OPTIONS
+from robot_contact_control.kernels.linking import modules_of, translate_only
 
 
 def _layout_version() -> int:
@@ -40,15 +42,20 @@ def _entries() -> dict[str, tuple[Any, Any]]:
 
 def compile_object() -> bytes:
     """Return position-independent machine code for this processor, exporting only the entries."""
-    module = llvm.parse_assembly("")
-    for name, (function, signature) in _entries().items():
-        compiled = numba.cfunc(signature, **OPTIONS)(function)
-        part = llvm.parse_assembly(compiled.inspect_llvm())
-        part.get_function(compiled.native_name).name = name
-        for value in (*part.functions, *part.global_variables):
-            if not value.is_declaration and value.name != name:
-                value.linkage = "internal"
+    translate_only()
+    entries = {
+        name: numba.cfunc(signature, **OPTIONS)(function)
+        for name, (function, signature) in _entries().items()
+    }
+    module, *parts = modules_of(list(entries.values()))
+    for part in parts:
         module.link_in(part)
+    for name, entry in entries.items():
+        module.get_function(entry.native_name).name = name
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name not in entries:
+            value.linkage = "internal"
+    module.verify()
     machine = target_machine()
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
     builder.getModulePassManager().run(module, builder)
@@ -58,4 +65,5 @@ def compile_object() -> bytes:
 
 
 if __name__ == "__main__":
+    gc.disable()  # nearly all that numba makes lives to the end
     Path(sys.argv[1]).write_bytes(compile_object())

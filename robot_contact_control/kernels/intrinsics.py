@@ -1,7 +1,7 @@
 """Everything that the kernels need from numba beyond plain Python.
 
 Kernels allocate nothing, raise nothing and call no library but libm, so their machine code stands
-alone. This is the only file that uses numba's private options.
+alone. Only this file and `linking.py` use what numba keeps private.
 """
 
 from collections.abc import Callable
