@@ -6,6 +6,7 @@ import numpy as np
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.model.arm import Arm
+from robot_contact_control.plants.gripper import PALM
 
 TIP_RADIUS = 0.005  # m
 # As shares of the arm's reach:
@@ -41,8 +42,11 @@ def tip_centre(arm: Arm) -> Array:
     return -TIP_RADIUS * np.sign(outward[axis]) * np.eye(3)[axis]
 
 
-def link_capsules(arm: Arm) -> list[Capsule]:
-    """Return capsules from joint to joint, which grow thinner and stop short of the tool point."""
+def link_capsules(arm: Arm, gripper: bool = False) -> list[Capsule]:
+    """Return capsules from joint to joint, which grow thinner and stop short of the tool point.
+
+    With a simulated `gripper` they stop inside its palm.
+    """
     tool = arm.model.frames[arm.tool_frame_id].placement
     ends = [placement.translation for placement in [*list(arm.model.jointPlacements)[2:], tool]]
     clearance = _TIP_CLEARANCE * arm.reach
@@ -51,7 +55,8 @@ def link_capsules(arm: Arm) -> list[Capsule]:
     for joint, end in reversed(list(enumerate(ends))):
         length = float(np.linalg.norm(end))
         radius = min(_LINK_RADIUS * arm.reach, max(0.3 * beyond, 0.25 * clearance))
-        kept = length - max(0.0, clearance + radius - beyond)
+        free = -PALM.centre[2] if gripper else clearance
+        kept = length - max(0.0, free + radius - beyond)
         if kept > _SHORTEST:
             capsules.append(Capsule(joint, np.zeros(3), end * kept / length, radius))
         beyond += length

@@ -18,6 +18,7 @@ _UPPER_BOUNDS = {
     "torque_noise": 100.0,
     "force_noise": 100.0,
     "moment_noise": 100.0,
+    "pad_noise": 0.1,
     "delay": 1.0,
     "torque_lag": 1.0,
     "payload": 1000.0,
@@ -47,12 +48,16 @@ class Imperfections:
     payload: float = 0.0  # kg, a point mass
     payload_center: Sequence[float] = (0.0, 0.0, 0.0)  # m, in the tool frame
     torque_offset: float | Sequence[float] = 0.0  # Nm, added to each measured torque
+    force_range: float | None = None  # N, at which each axis of the force reading saturates
+    pad_noise: float = 0.0  # m, of the gripper's slip sensor
 
     def __post_init__(self) -> None:
         for name, highest in _UPPER_BOUNDS.items():
             within(name, getattr(self, name), 0, highest)
         if self.joint_stiffness is not None:
             within("joint_stiffness", self.joint_stiffness, 1, 1e7)
+        if self.force_range is not None:
+            within("force_range", self.force_range, 1e-3, 1e6)
         for name, size in (("sensor_bias", 6), ("payload_center", 3)):
             vector = as_vector(name, getattr(self, name), size)
             object.__setattr__(self, name, tuple(vector.tolist()))
@@ -78,6 +83,7 @@ def draw(kind: str, seed: int, n: int) -> Imperfections:
         torque_noise=random.uniform(0.05, 0.1),
         force_noise=0.2,
         moment_noise=0.01,
+        pad_noise=5e-5,
         delay=float(random.choice([1e-3, 2e-3])),
     )
     if kind == "realistic":

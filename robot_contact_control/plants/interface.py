@@ -21,7 +21,11 @@ class Measurement:
 
 @dataclass(frozen=True, slots=True)
 class Truth:
-    """What really happened in a simulator. For scoring only: it never reaches the controller."""
+    """What really happened in a simulator. For scoring only: it never reaches the controller.
+
+    While a finger touches the item, the scene's force on the item counts as force on the arm.
+    The grip itself never does.
+    """
 
     q: Array
     tool_position: Array
@@ -30,6 +34,18 @@ class Truth:
     contact_force: Array  # N, the scene's whole force on the arm, mean over the last period
     peak_force: float  # N, largest norm of that force within the last period
     body_forces: dict[str, Array]  # the same mean force, for each scene body that touches
+    item_position: Array | None = None
+    item_rotation: Array | None = None
+    grip_force: float = 0.0  # N, the mean of the two fingers' normal forces on the item
+
+
+@dataclass(frozen=True, slots=True)
+class GripperReading:
+    """All that a controller may know about the gripper."""
+
+    opening: float  # m
+    force: float  # N per finger, as the drive reports it; negative while it pushes outward
+    pad: Array  # m, the item's whole travel past the pads while they touched it, in the tool frame
 
 
 class Plant(Protocol):
@@ -67,3 +83,22 @@ class SimulatedPlant(Plant, Protocol):
 
     def remove(self, body: str) -> None:
         """Take a body out of the scene."""
+
+
+class GrippingPlant(SimulatedPlant, Protocol):
+    """A simulated plant with a parallel gripper, which a scene with an item gives it."""
+
+    def grip(self, width: float, force: float) -> None:
+        """Go to an opening with at most `force` per finger, until replaced, also under `stop`."""
+
+    def read_gripper(self) -> GripperReading:
+        """Return the gripper's newest reading."""
+
+    def set_item_friction(self, mu: float) -> None:
+        """Change the friction between the item and the gripper."""
+
+    def bias_sensor(self, wrench: ArrayLike) -> None:
+        """Add an offset to the force-torque reading, until it is replaced."""
+
+    def contact_peak(self) -> float:
+        """Return `truth().peak_force`, at less cost. For scoring only."""

@@ -13,8 +13,9 @@ import math
 import mujoco
 
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.plants.gripper import DRIVE_MASS
 from robot_contact_control.plants.mechanics import Mechanics
-from robot_contact_control.plants.scene import Body, Scene
+from robot_contact_control.plants.scene import Body, Item, Scene
 from robot_contact_control.plants.solids import solids
 
 IMPEDANCE_RATIO = 1e6
@@ -24,6 +25,10 @@ _LONGEST_STEP = 0.25e-3  # s
 _SHORTEST_STEP = 1e-6  # s
 _PHASE_PER_STEP = 0.25  # rad of the fastest contact oscillation
 _SLIP_REMOVED_PER_STEP = 0.5  # share of the slip speed that sticking friction aims to remove
+FACE_POINTS = 4  # at which a box's face touches; each takes that share of the stiffness
+_ITEM_DAMPING_RATIO = 0.5  # which gives a restitution of 0.3
+_ITEM_PHASE_PER_STEP = 0.4  # rad; its ringing is so damped that it needs fewer steps
+_ITEM_WEIGHT_SHARE = 0.2  # of its inverse mass; more creeps in a grasp, less hops when it slides
 
 
 def physics_steps(period: float, scene: Scene, mechanics: Mechanics) -> int:
@@ -39,7 +44,24 @@ def physics_steps(period: float, scene: Scene, mechanics: Mechanics) -> int:
                 f"body {body.name!r} is too stiff or too damped to simulate against a tool whose "
                 f"effective mass is {mechanics.least_mass:.2g} kg; soften it, or set the armature"
             )
+    if scene.item:
+        step = min(step, _grasp_step(scene.item, scene, mechanics))
     return math.ceil(round(period / step, 6))
+
+
+def _grasp_step(item: Item, scene: Scene, mechanics: Mechanics) -> float:
+    """Return the step that resolves the item's contacts, and keeps the light fingers' stable."""
+    rates = [
+        math.sqrt(item.stiffness / min(item.mass, DRIVE_MASS)),
+        *(math.sqrt(body.stiffness / DRIVE_MASS) / 2 for body in scene.bodies),
+        *(mechanics.contact_damping(body) / DRIVE_MASS / 2 for body in scene.bodies),
+    ]
+    step = _ITEM_PHASE_PER_STEP / max(rates)
+    if step < _SHORTEST_STEP:
+        raise ContactControlError(
+            f"item {item.name!r} or a body is too stiff to simulate a grasp of {item.mass:g} kg"
+        )
+    return step
 
 
 def inverse_weight(mechanics: Mechanics) -> float:
@@ -47,14 +69,56 @@ def inverse_weight(mechanics: Mechanics) -> float:
     return 1 / mechanics.least_mass
 
 
-def set_surface(pair: mujoco.MjsPair, body: Body, mechanics: Mechanics, step: float) -> None:
-    """Give each contact point of a pair the body's stiffness, damping and friction."""
-    d = _CONTACT_IMPEDANCE
-    scale = (1 - d) * inverse_weight(mechanics)
+def item_inverse_weight(item: Item) -> float:
+    """Return the item's `w`, in 1/kg."""
+    return _ITEM_WEIGHT_SHARE / item.mass
+
+
+def set_surface(
+    pair: mujoco.MjsPair, body: Body, mechanics: Mechanics, step: float, points: int = 1
+) -> None:
+    """Give a pair with the arm the body's friction, and its stiffness and damping on `points`."""
+    weight = inverse_weight(mechanics) / points
+    _set_contact(pair, body.stiffness, mechanics.contact_damping(body), body.friction, weight, step)
     pair.condim = 3 if body.friction > 0 else 1
-    pair.friction = [body.friction, body.friction, 0, 0, 0]
+
+
+def set_item_surface(pair: mujoco.MjsPair, body: Body, item: Item, step: float) -> None:
+    """Set up a pair of a body and the item."""
+    stiffness = min(body.stiffness, item.stiffness)
+    damping = 2 * _ITEM_DAMPING_RATIO * math.sqrt(stiffness * item.mass)
+    weight = item_inverse_weight(item) / FACE_POINTS
+    _set_contact(pair, stiffness, damping, body.friction, weight, step)
+    pair.condim = 3 if body.friction > 0 else 1
+
+
+def set_grip_surface(
+    pair: mujoco.MjsPair, item: Item, mechanics: Mechanics, step: float, sticky: bool
+) -> None:
+    """Set up a pair of a part of the gripper and the item."""
+    damping = 2 * _ITEM_DAMPING_RATIO * math.sqrt(item.stiffness * min(item.mass, DRIVE_MASS))
+    weight = (inverse_weight(mechanics) + item_inverse_weight(item)) / FACE_POINTS
+    _set_contact(pair, item.stiffness, damping, item.friction, weight, step)
+    if sticky:
+        pair.adhesion = item.adhesion / FACE_POINTS
+        pair.gap = 2 * item.adhesion / item.stiffness  # how far the bond stretches
+
+
+def set_rigid(coupling: mujoco.MjsEquality) -> None:
+    """Make a coupling of two joints hard."""
+    d = _STICKING_IMPEDANCE
+    coupling.solimp = [d, d, 1e-3, 0.5, 2]
+    coupling.solref = [8 * _LONGEST_STEP, 1]
+
+
+def _set_contact(
+    pair: mujoco.MjsPair, stiffness: float, damping: float, mu: float, weight: float, step: float
+) -> None:
+    d = _CONTACT_IMPEDANCE
+    scale = (1 - d) * weight
+    pair.friction = [mu, mu, 0, 0, 0]
     pair.solimp = [d, d, 1e-3, 0.5, 2]
-    pair.solref = [-body.stiffness * scale, -mechanics.contact_damping(body) * scale]
+    pair.solref = [-stiffness * scale, -damping * scale]
     pair.solreffriction = [0, -_SLIP_REMOVED_PER_STEP * d / step]
 
 

@@ -16,13 +16,12 @@ from robot_contact_control.model.arm import Arm
 from robot_contact_control.plants import mujoco_contact
 from robot_contact_control.plants.hull import TIP_RADIUS, link_capsules, tip_centre
 from robot_contact_control.plants.mechanics import Mechanics, principal_inertia
-from robot_contact_control.plants.scene import Body, Peg, Scene
+from robot_contact_control.plants.mujoco_grasp_model import ITEM, add_grip, add_hand, add_item
+from robot_contact_control.plants.mujoco_sensors import add_sensors
+from robot_contact_control.plants.scene import Body, Item, Scene
 from robot_contact_control.plants.solids import solids
 
 TOOL = "tool"  # the name of the body and of the site at the tool point, and of the tip's sphere
-# `sensordata` holds the wrench that the wrist exerts on the tool, on tool axes, then each scene
-# body's force on the arm, then each motor's torque.
-WRENCH = slice(0, 6)
 
 SHAPES = {
     "box": mujoco.mjtGeom.mjGEOM_BOX,
@@ -30,8 +29,6 @@ SHAPES = {
     "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
 }
 _SPRING_DAMPING_RATIO = 0.05
-_FORCE_FIELD = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
-_NET_FORCE = 3  # the contact sensor's reduction that sums all contacts on world axes
 
 
 def motor_name(joint: int) -> str:
@@ -58,25 +55,25 @@ def build_model(arm: Arm, mechanics: Mechanics, scene: Scene, step: float) -> mu
     links = add_links(spec, arm)
     for joint, link in enumerate(links):
         _add_drive(spec, link, joint, arm, mechanics)
-    hull = add_hull(links, arm, scene.peg)
-    for kind in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
-        spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=TOOL)
-    for index, body in enumerate(scene.bodies):
-        for solid, geom in product(add_scene_body(spec, index, body), hull):
-            pair = spec.add_pair(geomname1=solid.name, geomname2=geom.name)
-            mujoco_contact.set_surface(pair, body, mechanics, step)
-        spec.add_sensor(
-            type=mujoco.mjtSensor.mjSENS_CONTACT,
-            objtype=mujoco.mjtObj.mjOBJ_BODY,
-            objname=scene_body_name(index),
-            intprm=[_FORCE_FIELD, _NET_FORCE, 1],
-        )
-    for joint in range(len(links)):
-        spec.add_sensor(
-            type=mujoco.mjtSensor.mjSENS_ACTUATORFRC,
-            objtype=mujoco.mjtObj.mjOBJ_ACTUATOR,
-            objname=motor_name(joint),
-        )
+    hull = add_hull(links, arm, scene)
+    surfaces = [
+        (body, solid)
+        for index, body in enumerate(scene.bodies)
+        for solid in add_scene_body(spec, index, body)
+    ]
+    for (body, solid), geom in product(surfaces, hull):
+        pair = spec.add_pair(geomname1=solid.name, geomname2=geom.name)
+        mujoco_contact.set_surface(pair, body, mechanics, step)
+    if scene.item:
+        _add_grasp(spec, scene.item, surfaces, mechanics)
+    add_sensors(
+        spec,
+        tool=TOOL,
+        arm=links[0].name,
+        bodies=[scene_body_name(index) for index in range(len(scene.bodies))],
+        motors=[motor_name(joint) for joint in range(len(links))],
+        grasp=scene.item is not None,
+    )
     for link, inertia in zip(links, mechanics.inertias, strict=True):
         _set_inertia(link, inertia)
     try:
@@ -85,7 +82,28 @@ def build_model(arm: Arm, mechanics: Mechanics, scene: Scene, step: float) -> mu
         raise ContactControlError(f"MuJoCo cannot simulate this arm: {error}") from None
     _set_passive_forces(model, mechanics)
     model.body_invweight0[model.body_weldid > 0, 0] = mujoco_contact.inverse_weight(mechanics)
+    if scene.item:
+        model.body(ITEM).invweight0[0] = mujoco_contact.item_inverse_weight(scene.item)
     return model
+
+
+def _add_grasp(
+    spec: mujoco.MjSpec,
+    item: Item,
+    surfaces: list[tuple[Body, mujoco.MjsGeom]],
+    mechanics: Mechanics,
+) -> None:
+    """Add the gripper and the item, and let both touch the scene's solids."""
+    step = spec.option.timestep
+    hand = add_hand(spec.body(TOOL))
+    add_item(spec, item)
+    add_grip(spec, hand, item, mechanics)
+    for body, solid in surfaces:
+        for geom in (hand.palm, *hand.fingers):
+            pair = spec.add_pair(geomname1=solid.name, geomname2=geom.name)
+            mujoco_contact.set_surface(pair, body, mechanics, step, mujoco_contact.FACE_POINTS)
+        pair = spec.add_pair(geomname1=solid.name, geomname2=ITEM)
+        mujoco_contact.set_item_surface(pair, body, item, step)
 
 
 def add_links(spec: mujoco.MjSpec, arm: Arm) -> list[mujoco.MjsBody]:
@@ -100,30 +118,34 @@ def add_links(spec: mujoco.MjSpec, arm: Arm) -> list[mujoco.MjsBody]:
         sliding = arm.prismatic[joint]
         kind = mujoco.mjtJoint.mjJNT_SLIDE if sliding else mujoco.mjtJoint.mjJNT_HINGE
         link.add_joint(name=motor_name(joint), type=kind, axis=arm.axes[joint])
+        link.name = f"link{joint}"
         links.append(link)
     return links
 
 
-def add_hull(links: list[mujoco.MjsBody], arm: Arm, peg: Peg | None) -> list[mujoco.MjsGeom]:
-    """Add the massless tool body with its tip, and the links' capsules. Return those shapes."""
+def add_hull(links: list[mujoco.MjsBody], arm: Arm, scene: Scene) -> list[mujoco.MjsGeom]:
+    """Add the massless tool body with its tip, and the links' capsules. Return those shapes.
+
+    A scene with an item has no tip: `add_hand` takes its place.
+    """
     tool = links[-1].add_body(name=TOOL, **pose_of(arm.model.frames[arm.tool_frame_id].placement))
     tool.ipos, tool.explicitinertial = np.zeros(3), True  # a push acts at `ipos`
     tool.add_site(name=TOOL, size=[1e-3] * 3)
-    if peg is None:
-        tip = tool.add_geom(name=TOOL, size=[TIP_RADIUS, 0, 0], pos=tip_centre(arm))
-    else:
+    tips = []
+    if peg := scene.peg:
         ends = [0.0, 0.0, 0.0, *(tip_centre(arm) * peg.length / TIP_RADIUS)]
-        tip = tool.add_geom(
-            name=TOOL, type=SHAPES["cylinder"], size=[peg.radius, 0, 0], fromto=ends
-        )
-    return [tip] + [
+        size = [peg.radius, 0, 0]
+        tips.append(tool.add_geom(name=TOOL, type=SHAPES["cylinder"], size=size, fromto=ends))
+    elif not scene.item:
+        tips.append(tool.add_geom(name=TOOL, size=[TIP_RADIUS, 0, 0], pos=tip_centre(arm)))
+    return tips + [
         links[capsule.joint].add_geom(
             name=f"link{capsule.joint}",
             type=mujoco.mjtGeom.mjGEOM_CAPSULE,
             size=[capsule.radius, 0, 0],
             fromto=[*capsule.start, *capsule.end],
         )
-        for capsule in link_capsules(arm)
+        for capsule in link_capsules(arm, gripper=scene.item is not None)
     ]
 
 

@@ -46,7 +46,7 @@ def build_visual_model(arm: Arm, scene: Scene) -> mujoco.MjModel:
                 **pose_of(frame.placement * origin_of(visual, owner)),
             )
             drawn.add(f"link{frame.parentJoint - 1}")
-    for geom in add_hull(links, arm, scene.peg):
+    for geom in add_hull(links, arm, scene):
         geom.rgba = (0, 0, 0, 0) if geom.name in drawn else _GREY
     for index, body in enumerate(scene.bodies):
         for geom in add_scene_body(spec, index, body):

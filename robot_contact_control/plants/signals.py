@@ -6,6 +6,7 @@ Nothing here depends on a simulator.
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.plants.imperfections import Imperfections
@@ -65,7 +66,7 @@ class Lag:
 
 
 class Sensors:
-    """Turns true values into readings, with quantisation, noise and bias."""
+    """Turns true values into readings, with quantisation, noise, bias and saturation."""
 
     def __init__(self, imperfections: Imperfections, n: int, seed: int) -> None:
         self._n = n
@@ -86,6 +87,13 @@ class Sensors:
         self._bias = np.concatenate([np.zeros(2 * n), offset, imperfections.sensor_bias])
         self._errors = np.empty((0, 3 * n + 6))
         self._used = 0
+        self._force_range = imperfections.force_range
+        self._wrench_offset: Array | None = None
+
+    def offset_wrench(self, wrench: ArrayLike) -> None:
+        """Add an offset to the wrench, on top of the plant's own bias, until it is replaced."""
+        offset = as_vector("the sensor's bias", wrench, 6)
+        self._wrench_offset = offset.copy() if offset.any() else None
 
     def measure(
         self, time: float, q: Array, v: Array, torque: Array, wrench: Array | None
@@ -99,6 +107,10 @@ class Sensors:
         values = np.concatenate((q, v, torque, np.zeros(6) if wrench is None else wrench))
         values += self._errors[self._used]
         self._used += 1
+        if self._wrench_offset is not None:
+            values[-6:] += self._wrench_offset
+        if self._force_range is not None:
+            values[-6:-3].clip(-self._force_range, self._force_range, out=values[-6:-3])
         n = self._n
         return Measurement(
             time,

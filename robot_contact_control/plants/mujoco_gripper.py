@@ -1,0 +1,83 @@
+"""Runs the gripper of a MuJoCo model, and reads what its sensors say of the item."""
+
+from dataclasses import dataclass
+
+import mujoco
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.plants.gripper import MAX_OPENING, Drive, PadSensor
+from robot_contact_control.plants.interface import GripperReading
+from robot_contact_control.plants.mujoco_grasp_model import FINGERS, GRIP_PAIR, ITEM
+from robot_contact_control.plants.mujoco_sensors import (
+    DRIVE_FORCES,
+    FINGER_FORCES,
+    ITEM_CENTRE,
+    ITEM_TWIST,
+)
+from robot_contact_control.plants.ranges import within
+
+
+@dataclass
+class GripperState:
+    """What a gripper remembers outside MuJoCo."""
+
+    drive: Drive
+    pad: PadSensor
+    touching: bool = False  # a finger touched the item in the last period
+
+
+class MujocoGripper:
+    """`sensed` is a view of the grasp's sensor values, as means over the last period."""
+
+    def __init__(
+        self,
+        model: mujoco.MjModel,
+        data: mujoco.MjData,
+        sensed: Array,
+        period: float,
+        pad: PadSensor,
+    ) -> None:
+        self._model, self._period = model, period
+        self.state = GripperState(Drive(period), pad)
+        first = model.joint(FINGERS[0]).qposadr[0]
+        self._fingers = data.qpos[first : first + 2]
+        self._speeds, self._limits = data.ctrl[-2:], model.actuator_forcerange[-2:].reshape(4)
+        self._sensed = sensed
+        self._position = data.xpos[model.body(ITEM).id]
+        self._rotation = data.xmat[model.body(ITEM).id].reshape(3, 3)
+        self._pairs = [i for i in range(model.npair) if model.pair(i).name.startswith(GRIP_PAIR)]
+
+    def restart(self) -> None:
+        """Open the fingers at once, and forget the command and the slip."""
+        self._fingers[:] = MAX_OPENING / 2
+        self.state = GripperState(Drive(self._period), self.state.pad)
+        self.state.pad.restart()
+
+    def drive(self) -> None:
+        """Set the actuators for the coming period."""
+        speed, limit = self.state.drive.step(sum(self._fingers.tolist()))
+        self._speeds[:] = speed
+        self._limits[:] = -limit, limit, -limit, limit
+
+    def sense(self) -> None:
+        """Take the period that has just been simulated."""
+        sensed = self._sensed.tolist()
+        self.state.touching = any(sensed[FINGER_FORCES])
+        if self.state.touching:
+            motion = [speed * self._period for speed in sensed[ITEM_TWIST]]
+            self.state.pad.add(sensed[ITEM_CENTRE], motion[:3], motion[3:])
+
+    def read(self) -> GripperReading:
+        """Return a reading, with new noise."""
+        squeeze = -sum(self._sensed[DRIVE_FORCES].tolist()) / 2
+        return GripperReading(sum(self._fingers.tolist()), squeeze, self.state.pad.read())
+
+    def set_friction(self, mu: float) -> None:
+        """Change the friction between the hand and the item."""
+        self._model.pair_friction[self._pairs, :2] = within("the item's friction", mu, 0, 10)
+
+    def truth(self, tool_rotation: Array) -> tuple[Array, Array, float]:
+        """Return the item's position and rotation, and the grip force, after `mj_kinematics`."""
+        forces = self._sensed[FINGER_FORCES].reshape(2, 3)
+        first, second = forces.dot(tool_rotation[:, 1]).tolist()
+        return self._position.copy(), self._rotation.copy(), max(0.0, (second - first) / 2)
