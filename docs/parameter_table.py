@@ -14,6 +14,8 @@ _SECTIONS = {
     "Reaction, safe hold and limits": schema.SAFETY,
     "Impacts": schema.IMPACTS,
     "Force-torque sensor": schema.SENSOR,
+    "Gripper": schema.GRIP,
+    "Residual policy": schema.POLICY,
     "Detector (on `contact_detector`)": schema.DETECTOR,
 }
 _INTRODUCTION = """\

@@ -110,6 +110,25 @@ class Controller:
         q = self._cycle.block.measured.q[: self._joints].copy()
         return float(self._commander.follow_trajectory(q, times, positions, velocities).times[-1])
 
+    def set_action(
+        self,
+        offset: ArrayLike,
+        stiffness: float = 0.0,
+        grip: float = 0.0,
+        stamp: float | None = None,
+    ) -> None:
+        """Add a policy's residual: m on the set point, log2 of a stiffness factor, and N of grip.
+
+        It adds at most `policy.force` to the spring's force. It fades if it is not finite, or
+        `policy.timeout` after `stamp`, the time of its observation, which by default is now.
+        """
+        self._require_active("set_action")
+        self._commander.set_action(offset, stiffness, grip, stamp)
+
+    def set_load(self, mass: float, center: ArrayLike = (0.0, 0.0, 0.0)) -> None:
+        """Carry a held item, so that its weight is no contact. `center` is in the tool frame."""
+        self._commander.set_load(mass, center)
+
     def step(
         self,
         t: float,

@@ -8,16 +8,20 @@ from typing import Annotated, Any
 
 from robot_contact_control.kernels.estimators.layout import PerMode
 from robot_contact_control.kernels.inputs import (
+    Action,
     Chain,
     Command,
     DetectorGains,
     Gains,
+    GripCommand,
+    GripperState,
     Measured,
     SensorReading,
     TermSources,
     Trajectory,
 )
 from robot_contact_control.kernels.shapes import (
+    ActionVector,
     Joints,
     Quaternion,
     Vector3,
@@ -61,6 +65,13 @@ class Record(Struct):
     chatter_stiffness: float  # N/m that this frequency implies
     gain_scale: float  # below 1 once chatter has calmed the loop
     tank_level: float  # J
+    action_raw: ActionVector  # a policy's newest
+    action: ActionVector  # what the cycle makes of it
+    grip_width: float  # the command for the gripper
+    grip_force: float  # likewise; 0 while there is none
+    gripper_opening: float  # measured
+    load_mass: float
+    pad_slips: int
     mode: int
     reason: int
     phase: int
@@ -79,6 +90,7 @@ class Record(Struct):
     softened: bool
     surface_known: bool
     stiffness_is_bound: bool
+    holding: bool  # something keeps the fingers from closing
 
 
 class Header(Struct):
@@ -124,6 +136,27 @@ class SensorMailbox(Struct):
     content: SensorReading
 
 
+class GripMailbox(Struct):
+    """Written by the controller node."""
+
+    sequence: int
+    content: GripCommand
+
+
+class GripperMailbox(Struct):
+    """Written by the host if its plant has a gripper, and else by the controller node."""
+
+    sequence: int
+    content: GripperState
+
+
+class ActionMailbox(Struct):
+    """Written by the controller node."""
+
+    sequence: int
+    content: Action
+
+
 class Timing(Struct):
     """How well the host keeps its deadlines. Written by the host."""
 
@@ -146,6 +179,9 @@ class Block(Struct):
     command: CommandMailbox
     trajectory: TrajectoryMailbox
     reading: SensorMailbox
+    grip: GripMailbox
+    gripper: GripperMailbox
+    action: ActionMailbox
     heartbeats: WatcherCounts  # each watcher counts up its own
     timing: Timing
     measured: Measured

@@ -49,6 +49,7 @@ def restart(block: Block) -> None:
     copy(block.measured.q, state.laws.wall_lower, n)
     copy(block.measured.q, state.laws.wall_upper, n)
     clear(state.chatter)
+    clear(state.action)
     clear(state.compliant)
     copy(block.measured.q, state.compliant.q, n)
     anchor(block)

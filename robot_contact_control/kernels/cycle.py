@@ -1,5 +1,6 @@
 """The cycle: commands → state check → observer → mode machine → reference → law → limits."""
 
+from robot_contact_control.kernels.action import is_acting, update_action
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.chatter import watch_chatter
 from robot_contact_control.kernels.clock import Tick, advance_clock, shorten_step
@@ -15,6 +16,7 @@ from robot_contact_control.kernels.detector import update_detector
 from robot_contact_control.kernels.estimators.update import update_estimates
 from robot_contact_control.kernels.gains import take_gains
 from robot_contact_control.kernels.geometry import linear, norm
+from robot_contact_control.kernels.grip import update_grip
 from robot_contact_control.kernels.guard import update_guard
 from robot_contact_control.kernels.handover import assign
 from robot_contact_control.kernels.inputs import TermSources
@@ -94,7 +96,7 @@ def _estimate(block: Block) -> None:
     yielding = running and (mode == Mode.ADMITTANCE or mode == Mode.HYBRID or mode == Mode.FLOAT)
     moving = running and is_moving(state, n)
     driving = state.laws.approaching if pressing else moving
-    changing = state.ramp_left > 0.0 or machine.blend_left > 0.0
+    changing = state.ramp_left > 0.0 or machine.blend_left > 0.0 or is_acting(state)
     still = machine.enabled and not (moving or pressing or yielding or changing)
     update_detector(block, still, driving)
     update_estimates(block)
@@ -207,7 +209,9 @@ def cycle(block: Block, sources: TermSources) -> None:
         watch_nodes(block)
     update_guard(block)
     select_law(block)
+    update_action(block)
     _estimate(block)
+    update_grip(block)
     if state.machine.enabled:
         stop = not _control(block, activated or resumed, interrupted)
     else:

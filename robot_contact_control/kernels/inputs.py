@@ -4,6 +4,7 @@ A field named like a parameter, with `_` for `.`, is filled from that parameter.
 """
 
 from robot_contact_control.kernels.shapes import (
+    ActionVector,
     Axes,
     JointFlags,
     JointRotations,
@@ -126,6 +127,13 @@ class Options(Struct):
     sensor_tool_center: Vector3
     sensor_max_bias: float
     sensor_timeout: float
+    grip_adaptive: bool
+    grip_max_force: float
+    grip_friction: float
+    grip_safety: float
+    grip_slip_threshold: float
+    policy_force: float
+    policy_timeout: float
 
 
 class Gains(Struct):
@@ -195,6 +203,31 @@ class SensorReading(Struct):
     """A force-torque reading that comes from a topic rather than from the plant."""
 
     wrench: Vector6
+
+
+class GripCommand(Struct):
+    """What the gripper is to do, and what it is said to carry."""
+
+    width: float
+    force: float  # of each finger; 0 until the first command
+    load_mass: float
+    load_center: Vector3  # in the tool frame
+
+
+class GripperState(Struct):
+    """What the gripper reports."""
+
+    opening: float
+    force: float
+    pad: Vector3  # the item's travel past the pads; constant without a pad sensor
+
+
+class Action(Struct):
+    """A policy's raw output."""
+
+    values: ActionVector
+    stamp: float  # of the observation that it answers, on the cycle's clock
+    stamped: bool
 
 
 class Measured(Struct):

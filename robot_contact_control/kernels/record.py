@@ -9,6 +9,7 @@ from robot_contact_control.kernels.intrinsics import kernel
 from robot_contact_control.kernels.linalg import copy
 from robot_contact_control.kernels.observer import is_zeroing
 from robot_contact_control.kernels.reference import is_moving
+from robot_contact_control.kernels.shapes import ACTION_SIZE
 from robot_contact_control.kernels.tank import tank_level
 from robot_contact_control.kernels.terms import RELIABLE_DEFICIENCY
 
@@ -37,6 +38,11 @@ def write_record(block: Block, stop: bool) -> None:
     out.reason = state.machine.reason
     out.chatter_frequency, out.chatter_stiffness = state.chatter.frequency, state.chatter.stiffness
     out.gain_scale, out.tank_level = 1.0 - state.chatter.cut, tank_level(state)
+    copy(state.action.raw, out.action_raw, ACTION_SIZE)
+    copy(state.action.clipped, out.action, ACTION_SIZE)
+    grip = state.grip
+    out.grip_width, out.grip_force, out.load_mass = grip.command.width, grip.force, grip.mass
+    out.gripper_opening, out.pad_slips, out.holding = grip.reading.opening, grip.slips, grip.holding
     out.phase = state.machine.phase
     out.fault = state.machine.fault
     out.trigger = state.detector.trigger

@@ -55,7 +55,7 @@ def _take_reading(block: Block, out: Array) -> bool:
 
 @kernel
 def _without_weight(block: Block, out: Array) -> None:
-    """Write the raw reading less the tool's weight, and its inertia along the reference.
+    """Write the raw reading less the weight of tool and load, and their inertia along the reference.
 
     A mounted sensor's reading goes to the tool frame.
     """
@@ -64,9 +64,13 @@ def _without_weight(block: Block, out: Array) -> None:
     weight, reading = scratch(6), scratch(6)
     add_scaled(-1.0 if options.sensor_inverted else 1.0, sensor.raw, reading, 6)
     multiply(state.reference.jacobian, state.reference.a, weight, 3, block.chain.joints)
-    force = times(options.sensor_tool_mass, minus(linear(block.chain.gravity), linear(weight)))
-    force = unrotate(state.terms.rotation, force)
-    set_six(force, cross(linear(options.sensor_tool_center), force), weight)
+    pull = unrotate(state.terms.rotation, minus(linear(block.chain.gravity), linear(weight)))
+    first_moment = plus(
+        times(options.sensor_tool_mass, linear(options.sensor_tool_center)),
+        times(state.grip.mass, linear(state.grip.command.load_center)),
+    )
+    mass = options.sensor_tool_mass + state.grip.mass
+    set_six(times(mass, pull), cross(first_moment, pull), weight)
     if options.sensor_on_tool:
         force = rotate(options.sensor_rotation, linear(reading))
         moment = rotate(options.sensor_rotation, angular(reading))

@@ -11,11 +11,13 @@ from robot_contact_control.kernels.codes import Watcher
 MAX_JOINTS = 9
 MAX_WAYPOINTS = 1024
 MAX_DELAY_CYCLES = 32
+ACTION_SIZE = 5  # x y z, stiffness, grip
 WATCHERS = len(Watcher)
 
 Vector3 = Annotated[Array, float, (3,)]
 Quaternion = Annotated[Array, float, (4,)]
 Vector6 = Annotated[Array, float, (6,)]
+ActionVector = Annotated[Array, float, (ACTION_SIZE,)]
 Matrix3 = Annotated[Array, float, (3, 3)]
 Matrix6 = Annotated[Array, float, (6, 6)]
 # Arrays of flags hold integers, because numba cannot nest an array of booleans in a record.

@@ -2,15 +2,19 @@
 
 from robot_contact_control.kernels.estimators.layout import Estimates
 from robot_contact_control.kernels.inputs import (
+    Action,
     Command,
     DetectorGains,
     Gains,
+    GripCommand,
+    GripperState,
     SensorReading,
     Structure,
     Trajectory,
     Tuning,
 )
 from robot_contact_control.kernels.shapes import (
+    ActionVector,
     Jacobian,
     JointHistory,
     JointMatrix,
@@ -260,6 +264,33 @@ class Chatter(Struct):
     cut: float  # the share by which the gains' ceilings are lowered
 
 
+class Grip(Struct):
+    """The gripper. It outlasts an activation, as whatever it holds does."""
+
+    command: GripCommand
+    reading: GripperState
+    mass: float  # of the load, as far as the model has taken it up
+    felt: Vector3  # the sensor's force, filtered
+    pad: Vector3  # filtered
+    pad_anchor: Vector3
+    held_for: float
+    squeeze: float  # the measured force above which blocked fingers hold something
+    needed: float  # the force that the load calls for
+    regrip: float  # the force that slips have called for
+    force: float  # to command
+    slips: int
+    measured: bool
+    holding: bool
+
+
+class Residual(Struct):
+    """A policy's action."""
+
+    raw: ActionVector
+    clipped: ActionVector  # in force now
+    left: float  # s until it is stale
+
+
 class Inbox(Struct):
     """Private copies of the mailboxes. A copy may be torn until it is checked, so it is staged."""
 
@@ -268,11 +299,17 @@ class Inbox(Struct):
     command: Command
     trajectory: Trajectory
     reading: SensorReading
+    grip: GripCommand
+    gripper: GripperState
+    action: Action
     gains_sequence: int
     detector_sequence: int
     command_sequence: int
     trajectory_sequence: int
     reading_sequence: int
+    grip_sequence: int
+    gripper_sequence: int
+    action_sequence: int
     heartbeats: WatcherCounts
     silent_for: WatcherTimes
     alive: WatcherFlags
@@ -304,6 +341,8 @@ class State(Struct):
     guard: Guard
     snag: Snag
     chatter: Chatter
+    grip: Grip
+    action: Residual
     torque: Joints  # wanted this cycle, gravity included
     applied: Joints  # after the limits, gravity included
     sent: Joints  # what the arm is sent

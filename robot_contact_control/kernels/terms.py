@@ -5,6 +5,7 @@ from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.geometry import (
     angular,
     cross,
+    inner,
     linear,
     plus,
     rotate,
@@ -41,7 +42,6 @@ def load_terms(block: Block, sources: TermSources) -> None:
             entry = mass[i * sources.mass_row_stride + j * sources.mass_column_stride]
             terms.mass[i, j] = terms.mass[j, i] = entry
         terms.mass[i, i] += block.state.gains.tuning.robot_armature[i]
-    cholesky(terms.mass, terms.mass_factor, n)
     copy(floats_at(sources.bias, n), terms.bias, n)
     copy(floats_at(sources.gravity, n), terms.gravity, n)
 
@@ -56,8 +56,28 @@ def load_terms(block: Block, sources: TermSources) -> None:
         screw = floats_at(sources.jacobian + 6 * 8 * j, 6)
         velocity = plus(linear(screw), cross(angular(screw), tool))
         set_column(velocity, angular(screw), terms.jacobian, j)
+    if block.state.grip.mass > 0.0:
+        _add_load(block)
+    cholesky(terms.mass, terms.mass_factor, n)
     multiply(terms.jacobian, block.measured.v, terms.twist, 6, n)
     _invert_jacobian(chain, terms)
+
+
+@kernel
+def _add_load(block: Block) -> None:
+    """Add what the gripper holds, as a point mass. Its velocity terms are left out."""
+    terms, grip, n = block.state.terms, block.state.grip, block.chain.joints
+    lever, point = rotate(terms.rotation, linear(grip.command.load_center)), scratch(MAX_JOINTS, 3)
+    source = terms.jacobian
+    for i in range(n):
+        spin = (source[3, i], source[4, i], source[5, i])
+        set_linear(plus((source[0, i], source[1, i], source[2, i]), cross(spin, lever)), point[i])
+        weight = grip.mass * inner(linear(point[i]), linear(block.chain.gravity))
+        terms.gravity[i] -= weight
+        terms.bias[i] -= weight
+        for j in range(i + 1):
+            entry = terms.mass[i, j] + grip.mass * inner(linear(point[i]), linear(point[j]))
+            terms.mass[i, j] = terms.mass[j, i] = entry
 
 
 @kernel

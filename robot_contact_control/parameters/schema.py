@@ -162,6 +162,20 @@ SENSOR = (
     P("sensor.timeout", 0.05, "A longer gap between readings is a fault.", "s", 0.002, 1),
 )
 
+GRIP = (
+    P("grip.adaptive", True, "Raise the grip with the load, and on slip."),
+    P("grip.max_force", 40.0, "The most that each finger may press with.", "N", 0.1, 1000),
+    P("grip.friction", 0.3, "The least friction to expect between pad and item.", "", 0.01, 3),
+    P("grip.safety", 2.0, "The factor between the grip and the least that holds.", "", 1, 10),
+    P("grip.slip_threshold", 0.0003, "Travel past a pad sensor that is slip.", "m", 1e-5, 0.01),
+    P("grip.max_load", 2.0, "The heaviest item that the model may take up.", "kg", 0, 200),
+)
+
+POLICY = (
+    P("policy.force", 20.0, "The most that an action may add to the spring's force.", "N", 0, 200),
+    P("policy.timeout", 0.2, "An action that is older than this fades to zero.", "s", 0.005, 1),
+)
+
 DETECTOR = (
     P("detector.type", "dual", "The fast and slow tests together, or the textbook baseline.",
       choices=DetectorType),
@@ -188,4 +202,4 @@ DETECTOR = (
 )
 # fmt: on
 
-CONTROLLER = (*SETUP, *ROBOT, *LAWS, *SAFETY, *IMPACTS, *SENSOR)
+CONTROLLER = (*SETUP, *ROBOT, *LAWS, *SAFETY, *IMPACTS, *SENSOR, *GRIP, *POLICY)

@@ -10,7 +10,13 @@ from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.codes import Fault
-from robot_contact_control.kernels.inputs import Command, SensorReading, Trajectory
+from robot_contact_control.kernels.inputs import (
+    Action,
+    Command,
+    GripCommand,
+    SensorReading,
+    Trajectory,
+)
 from robot_contact_control.kernels.structs import address_of
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.realtime.library import library
@@ -18,16 +24,18 @@ from robot_contact_control.realtime.packing import pack_detector_gains, pack_gai
 from robot_contact_control.realtime.trajectories import Spline, prepare
 
 FARTHEST_TARGET = 1e3  # m
+_WIDEST_GRIP = 1.0  # m
 _QUATERNION_TOLERANCE = 0.1  # on its length; beyond that it is a mistake, not rounding
 
 
-def _publish(mailbox: Any, content: Any) -> None:
+def publish(mailbox: Any, content: Any) -> None:
+    """Write a struct to its mailbox, whole."""
     library().publish(address_of(mailbox), address_of(content), content.dtype.itemsize)
 
 
 def publish_detector_gains(block: Block, settings: Settings) -> None:
     """Hand over the `detector.*` settings."""
-    _publish(block.detector_gains, pack_detector_gains(settings))
+    publish(block.detector_gains, pack_detector_gains(settings))
 
 
 def rotation_from_quaternion(name: str, xyzw: ArrayLike) -> Array:
@@ -50,7 +58,7 @@ def _checked_position(position: ArrayLike) -> Array:
 
 
 class Commander:
-    """The one writer of a block's gains, commands, trajectory and sensor mailboxes.
+    """The one writer of a block's gains, commands, trajectory, sensor readings and actions.
 
     It carries on from the block's last command, so a restarted node can take over a running loop.
     """
@@ -59,6 +67,7 @@ class Commander:
         self._block = block
         self._command = Command.over(bytearray(block.command.content.tobytes()))  # type: ignore[attr-defined]
         self._addresses = address_of(block.command), address_of(self._command)
+        self._grip = GripCommand.over(bytearray(block.grip.content.tobytes()))  # type: ignore[attr-defined]
         self.set_gains(settings)
 
     @property
@@ -73,7 +82,7 @@ class Commander:
 
     def set_gains(self, settings: Settings) -> None:
         """Hand over the controller's settings."""
-        _publish(self._block.gains, pack_gains(settings))
+        publish(self._block.gains, pack_gains(settings))
         self.settings = settings
 
     def activate(self) -> None:
@@ -152,7 +161,7 @@ class Commander:
         trajectory.times[:count] = spline.times
         trajectory.positions[:count, :n] = spline.positions
         trajectory.velocities[:count, :n] = spline.velocities
-        _publish(self._block.trajectory, trajectory)
+        publish(self._block.trajectory, trajectory)
         self._send("trajectory")
         return spline
 
@@ -160,7 +169,49 @@ class Commander:
         """Hand over a raw force-torque reading. One that is not finite causes a fault."""
         reading = SensorReading.zeros()
         reading.wrench[:] = as_vector("wrench", wrench, 6, finite=False)
-        _publish(self._block.reading, reading)
+        publish(self._block.reading, reading)
+
+    def set_grip(self, width: float, force: float) -> None:
+        """Have the gripper go to an opening, with this force at each finger."""
+        width, force = as_vector("the grip's width and force", [width, force], 2).tolist()
+        if not 0.0 <= width <= _WIDEST_GRIP:
+            raise ContactControlError(f"the grip's width must be 0 to 1 m, got {width:g}")
+        if not 0.0 < force <= (most := self.settings["grip.max_force"]):
+            raise ContactControlError(
+                f"the grip's force must be above 0 and at most grip.max_force, {most:g} N; "
+                f"got {force:g}"
+            )
+        self._grip.width, self._grip.force = width, force
+        publish(self._block.grip, self._grip)
+
+    def set_load(self, mass: float, center: ArrayLike = (0.0, 0.0, 0.0)) -> None:
+        """Put a held item into the model. `center` is in the tool frame."""
+        (mass,) = as_vector("the load's mass", [mass], 1).tolist()
+        lever = as_vector("the load's centre", center, 3)
+        if not 0.0 <= mass <= (most := self.settings["grip.max_load"]):
+            raise ContactControlError(
+                f"the load's mass must be 0 to grip.max_load, {most:g} kg; got {mass:g}"
+            )
+        if np.hypot.reduce(lever) > _WIDEST_GRIP:
+            raise ContactControlError("the load's centre must be within 1 m of the tool point")
+        self._grip.load_mass, self._grip.load_center[:] = mass, lever
+        publish(self._block.grip, self._grip)
+
+    def set_action(
+        self,
+        offset: ArrayLike,
+        stiffness: float = 0.0,
+        grip: float = 0.0,
+        stamp: float | None = None,
+    ) -> None:
+        """Hand over a policy's action as it is. The cycle clips it, or lets it fade."""
+        action = Action.zeros()
+        action.values[:3] = as_vector("the action's offset", offset, 3, finite=False)
+        rest = [stiffness, grip, 0.0 if stamp is None else stamp]
+        rest_checked = as_vector("the action's stiffness, grip and stamp", rest, 3, finite=False)
+        action.values[3:], action.stamp = rest_checked[:2], rest_checked[2]
+        action.stamped = stamp is not None
+        publish(self._block.action, action)
 
     def _checked_wrench(self, wrench: ArrayLike) -> Array:
         checked = as_vector("wrench", wrench, 6)

@@ -20,7 +20,7 @@ from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.judge import score
 from robot_contact_control.scenarios.placement import Placement
 from robot_contact_control.scenarios.scenario import Scenario, located
-from robot_contact_control.scenarios.stage import Operator, Stage
+from robot_contact_control.scenarios.stage import Operator, Script, Stage
 from robot_contact_control.scenarios.steps import Pressing
 from robot_contact_control.scenarios.witness import Testimony
 from robot_contact_control.tasks.paths import plannable
@@ -108,15 +108,18 @@ class Trial:
         settings = self.configuration.settings
         return Stage(self.placement, operator, moving, self.pressing_mode, settings)
 
+    def script(self, stage: Stage) -> Script:
+        """Run the steps, yielding whenever time must pass. A failure raises RunError."""
+        yield from stage.wait(_ZEROING_TIME)
+        for number, step in enumerate(self.scenario.steps, 1):
+            with located(f"step {number} ({type(step).__name__.lower()})"):
+                yield from step.run(stage)
+
     def perform(self, stage: Stage, tick: Callable[[], None]) -> str | None:
         """Run the steps, with `tick` to let time pass. Return why they failed, if they did."""
         try:
-            for _ in stage.wait(_ZEROING_TIME):
+            for _ in self.script(stage):
                 tick()
-            for number, step in enumerate(self.scenario.steps, 1):
-                with located(f"step {number} ({type(step).__name__.lower()})"):
-                    for _ in step.run(stage):
-                        tick()
         except RunError as error:
             return str(error)
         return None

@@ -1,6 +1,7 @@
 """Hybrid control: force on the chosen axes of the task frame, impedance on the others."""
 
 from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.action import add_action
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.geometry import (
     linear,
@@ -84,6 +85,7 @@ def hybrid(block: Block) -> None:
         error[axis] = 0.0 if force_axes[axis] else error[axis]
     ratio, bounds = tuning.impedance_damping_ratio, spring_bounds(state)
     spring_damper(state, stiffness, ratio, mobility, error, error_rate, bounds, wrench)
+    add_action(state, rotation, stiffness, error, wrench)
 
     untilted, moving, approach = scratch(3, 3), scratch(6), scratch(6)
     untilted_rotation(state, untilted)

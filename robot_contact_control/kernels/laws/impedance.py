@@ -4,6 +4,7 @@ M_d is the arm's own inertia at the tool, unless a force sensor lets `impedance.
 """
 
 from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.action import add_action
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.intrinsics import kernel, scratch
 from robot_contact_control.kernels.laws.cartesian import (
@@ -70,6 +71,7 @@ def impedance(block: Block) -> None:
     tracking_error(state, reference, base, error, error_rate)
     stiffness, ratio = tuning.impedance_stiffness, tuning.impedance_damping_ratio
     spring_damper(state, stiffness, ratio, wanted, error, error_rate, spring_bounds(state), wrench)
+    add_action(state, base, stiffness, error, wrench)
     share = afford_power(state, dot(state.laws.wrench, state.terms.twist, 6))
     add_scaled(share, state.laws.wrench, wrench, 6)
     if shaped:
