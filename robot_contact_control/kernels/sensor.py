@@ -55,7 +55,7 @@ def _take_reading(block: Block, out: Array) -> bool:
 
 @kernel
 def _without_weight(block: Block, out: Array) -> None:
-    """Write the raw reading less the weight of tool and load, and their inertia along the reference.
+    """Write the raw reading less the weight and the planned inertia of tool and load.
 
     A mounted sensor's reading goes to the tool frame.
     """
