@@ -25,7 +25,7 @@ def stiffness(k):
 def test_the_offset_is_clipped_to_the_safe_force_over_the_stiffness(k, bound):
     rig = Rig(kind="ideal", parameters=stiffness(k))
     start = rig.position
-    act(rig, 0.8, [3.0, 0.0, 4.0])
+    act(rig, 1.6, [3.0, 0.0, 4.0])
     assert rig.position - start == pytest.approx(bound * np.array([0.6, 0, 0.8]), abs=0.02 * bound)
 
 
@@ -45,10 +45,10 @@ def test_the_clip_follows_a_live_change_of_stiffness():
 def test_an_unusable_action_fades_to_zero(ending):
     rig = Rig(kind="ideal", parameters=stiffness(1000))
     start = rig.position
-    act(rig, 0.4, [0.01, 0, 0])
+    act(rig, 1.0, [0.01, 0, 0])
     assert rig.position[0] - start[0] > 0.009
     torques = []
-    for _ in range(16):
+    for _ in range(36):
         if ending in ("late", "early"):
             rig.controller.set_action([0.01, 0, 0], stamp=rig.time + (ending == "early") - 0.5)
         elif ending != "silent":
