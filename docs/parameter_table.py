@@ -30,8 +30,8 @@ joints. For a prismatic joint, read m for rad and N for Nm. In a six-vector, the
 x y z and the second for rx ry rz.
 
 A parameter file is an ordinary ROS one of up to 1 MB, with `format_version: 1`. The nodes' other
-parameters are in [ros.md](ros.md), [recovery.md](recovery.md), [launch.md](launch.md) and
-[recording.md](recording.md).
+parameters are in [ros.md](ros.md), [recovery.md](recovery.md), [planning.md](planning.md),
+[launch.md](launch.md) and [recording.md](recording.md).
 """
 
 

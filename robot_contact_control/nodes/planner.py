@@ -1,4 +1,4 @@
-"""The minimal planner node. Any node that answers `plan_request` can take its place."""
+"""The planner node. Any node that answers `plan_request` can take its place."""
 
 import sys
 import time
@@ -17,23 +17,27 @@ from robot_contact_control.nodes.arm_node import ArmNode, run_node
 from robot_contact_control.nodes.block_link import BlockLink
 from robot_contact_control.nodes.diagnostics import OK
 from robot_contact_control.nodes.frames import Frames
-from robot_contact_control.nodes.messages import joint_order, joint_values
+from robot_contact_control.nodes.messages import joint_order, joint_values, to_seconds
+from robot_contact_control.nodes.obstacle_messages import MarkerScene
 from robot_contact_control.nodes.schema import PUBLISHING
 from robot_contact_control.nodes.subscriptions import subscribe_to_stream
-from robot_contact_control.tasks.detour import DetourPlanner
+from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.tasks.motion import REFUSAL
+from robot_contact_control.tasks.planning.planner import Planner
+from robot_contact_control.tasks.schema import PLANNER
 
 _QUEUE = 10  # joint states, since a gripper's may come between the arm's
+_OBSTACLE_WAIT = 2.0  # s
 
 
-class Planner(ArmNode):
+class PlannerNode(ArmNode):
     """Answers a request from the first joint state after it, and with the request's stamp.
 
     An answer with no points says that there is no way.
     """
 
     def __init__(self) -> None:
-        super().__init__("planner", PUBLISHING)
+        super().__init__("planner", (*PLANNER, *PUBLISHING))
         self._link: BlockLink | None = None
         self._request: PoseStamped | None = None
         self._q: Array | None = None
@@ -43,13 +47,16 @@ class Planner(ArmNode):
     def on_arm(self) -> None:
         """Create the topics."""
         arm = self.settings.arm
-        self._planner, self._frames = (
-            DetourPlanner(arm, self.settings["limits.joint_margin"]),
-            Frames(self, arm),
-        )
+        self._planner = Planner(self.settings, self.settings["limits.joint_margin"], self._beat)
+        self._frames = Frames(self, arm)
+        self._scene = MarkerScene(self, self._frames)
         self._answers = self.create_publisher(JointTrajectory, "joint_trajectory", 10)
         self.listen(PoseStamped, "plan_request", self._take_request)
         self._link = BlockLink(self.get_namespace(), Watcher.PLANNER, arm)
+
+    def on_settings(self, settings: Settings) -> None:
+        """Use new `planner.*` values from the next plan on."""
+        self._planner.settings = settings
 
     def on_tick(self) -> None:
         """Show life, and answer any request."""
@@ -57,16 +64,28 @@ class Planner(ArmNode):
         if self._q is None:
             self.diagnostics.update(OK, "waiting for joint_states", dict)
             return
-        self.diagnostics.update(OK, "ready", dict)
-        self._planner.observe(self._q)
-        if self._request is not None and self._measured_at > self._requested_at:
-            request, self._request = self._request, None
+        self._scene.place(self._q)
+        self.diagnostics.update(OK, "ready", lambda: {"obstacles": len(self._scene)})
+        request = self._request
+        if request is None or self._measured_at <= self._requested_at:
+            return
+        if self._scene.is_complete_for(to_seconds(request.header.stamp)):
+            self._request = None
             self._answer(request, self._q)
+        elif time.monotonic() > self._requested_at + _OBSTACLE_WAIT:
+            self._request = None
+            error = ContactControlError("the supervisor's obstacles for it did not come")
+            self.diagnostics.refuse("plan_request", error)
 
     def on_exit(self) -> None:
         """Let go of the block, which puts a running arm in the safe hold."""
         if self._link is not None:
             self._link.close()
+
+    def _beat(self) -> None:
+        """Show life from within a search, during which there are no ticks."""
+        if self._link is not None and self._link.shared is not None:
+            self._link.shared.beat()
 
     def _follow_arm(self) -> None:
         """Read the joints from the block, which is cheaper, or from the topic if there is none."""
@@ -99,7 +118,8 @@ class Planner(ArmNode):
 
     def _answer(self, request: PoseStamped, q: Array) -> None:
         try:
-            plan = self._planner.plan(q, task_messages.read_pose(self._frames, request, q))
+            goal = task_messages.read_pose(self._frames, request, q)
+            plan = self._planner.plan(q, goal, self._scene.obstacles())
         except ContactControlError as error:
             self.diagnostics.refuse("plan_request", error)
             plan = REFUSAL
@@ -109,4 +129,4 @@ class Planner(ArmNode):
 
 
 if __name__ == "__main__":
-    sys.exit(run_node(Planner))
+    sys.exit(run_node(PlannerNode))

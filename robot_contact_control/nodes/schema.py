@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from robot_contact_control.parameters.parameter import Parameter as P
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
-from robot_contact_control.tasks.schema import RECOVERY
+from robot_contact_control.tasks.schema import PLANNER, RECOVERY
 
 
 class HostKind(IntEnum):
@@ -44,4 +44,13 @@ RECORDING = (
 )
 # fmt: on
 
-EVERY_PARAMETER = (*CONTROLLER, *DETECTOR, *RECOVERY, *HOSTING, *HARDWARE, *PUBLISHING, *RECORDING)
+EVERY_PARAMETER = (
+    *CONTROLLER,
+    *DETECTOR,
+    *RECOVERY,
+    *PLANNER,
+    *HOSTING,
+    *HARDWARE,
+    *PUBLISHING,
+    *RECORDING,
+)

@@ -1,6 +1,7 @@
 """The supervisor node: passes trajectories on, remembers their goal, and runs recovery."""
 
 import sys
+from collections.abc import Sequence
 
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
@@ -17,9 +18,11 @@ from robot_contact_control.nodes.block_link import BlockLink
 from robot_contact_control.nodes.diagnostics import ERROR, OK
 from robot_contact_control.nodes.frames import Frames
 from robot_contact_control.nodes.messages import to_seconds
+from robot_contact_control.nodes.plan_requests import PlanRequester
 from robot_contact_control.nodes.schema import PUBLISHING
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
+from robot_contact_control.tasks.obstacles import Obstacle
 from robot_contact_control.tasks.recovery import Recovery, Report, State
 from robot_contact_control.tasks.schema import RECOVERY
 
@@ -39,7 +42,7 @@ class Supervisor(ArmNode):
         arm = self.settings.arm
         self._recovery = Recovery(self.settings, self.settings, self)
         self._frames = Frames(self, arm)
-        self._requests = self.create_publisher(PoseStamped, "plan_request", 10)
+        self._requests = PlanRequester(self, self._obstacles_for)
         self._motions = self.create_publisher(JointTrajectory, f"{CONTROLLER}/joint_trajectory", 10)
         self._stop = self.create_client(Trigger, f"{CONTROLLER}/stop")
         self._resume = self.create_client(Trigger, f"{CONTROLLER}/resume")
@@ -49,6 +52,7 @@ class Supervisor(ArmNode):
         self.listen(DiagnosticArray, "contact_events", self._take_events)
         self.listen(JointTrajectory, "joint_trajectory", self._take_trajectory)
         self.listen(PoseStamped, "target_pose", self._take_target)
+        self.create_service(Trigger, "~/forget_contacts", self._forget_contacts)
         self._link = BlockLink(self.get_namespace(), Watcher.SUPERVISOR, arm)
 
     def on_settings(self, settings: Settings) -> None:
@@ -90,11 +94,9 @@ class Supervisor(ArmNode):
         names = self.settings.arm.joint_names
         self._motions.publish(task_messages.trajectory_message(trajectory, names))
 
-    def request_plan(self, goal: Pose) -> float:
-        """Publish `plan_request`, and return its stamp."""
-        now = self.get_clock().now().nanoseconds * 1e-9
-        self._requests.publish(task_messages.pose_message(goal, self.settings.arm.base_frame, now))
-        return now
+    def request_plan(self, goal: Pose, obstacles: Sequence[Obstacle]) -> float:
+        """Publish `obstacles` and `plan_request`, and return their stamp."""
+        return self._requests.request(goal, obstacles)
 
     def announce(self, report: Report) -> None:
         """Put the state and its reason on /diagnostics."""
@@ -115,6 +117,16 @@ class Supervisor(ArmNode):
         if (arm := self._refresh()) is None:
             raise ContactControlError(f"{CONTROLLER} is not running")
         return arm
+
+    def _obstacles_for(self, request: PoseStamped) -> Sequence[Obstacle]:
+        if (arm := self._refresh()) is None:
+            return self._recovery.obstacles
+        return self._recovery.obstacles_for(task_messages.read_pose(self._frames, request, arm.q))
+
+    def _forget_contacts(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._recovery.forget_contacts()
+        response.success = True
+        return response
 
     def _take_events(self, message: DiagnosticArray) -> None:
         time, joints = to_seconds(message.header.stamp), len(self.settings.arm.joint_names)

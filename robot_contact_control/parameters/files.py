@@ -13,7 +13,7 @@ from robot_contact_control.text_files import read_text
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1_000_000
-NODES = ("contact_controller", "contact_detector", "supervisor")
+NODES = ("contact_controller", "contact_detector", "supervisor", "planner")
 _DEEPEST = 16
 _MOST_VALUES = 200_000
 

@@ -17,10 +17,15 @@ from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
 from robot_contact_control.parameters.settings import Settings, flatten
 from robot_contact_control.resources import share_directory
 from robot_contact_control.scenarios.posture import working_posture
-from robot_contact_control.tasks.schema import RECOVERY
+from robot_contact_control.tasks.schema import PLANNER, RECOVERY
 
 DEFAULT_ARM = "arm6"
-_SCHEMAS = {"contact_controller": CONTROLLER, "contact_detector": DETECTOR, "supervisor": RECOVERY}
+_SCHEMAS = {
+    "contact_controller": CONTROLLER,
+    "contact_detector": DETECTOR,
+    "supervisor": RECOVERY,
+    "planner": PLANNER,
+}
 _OWNERS = {parameter.name: node for node, schema in _SCHEMAS.items() for parameter in schema}
 _TEXTS = {p.name for schema in _SCHEMAS.values() for p in schema if p.kind is str}
 # What a file may hold that matters only when ROS itself starts the nodes from it.
@@ -42,7 +47,7 @@ _DRIVER = (
 
 @dataclass(frozen=True)
 class Configuration:
-    """An arm with the parameters of all three nodes, checked."""
+    """An arm with the parameters of all nodes, checked."""
 
     given: Mapping[str, Any]  # what the file and the overrides set, in canonical form
     settings: Settings  # the controller's and the detector's
@@ -52,6 +57,11 @@ class Configuration:
     def arm(self) -> Arm:
         """The loaded arm."""
         return self.settings.arm
+
+    @property
+    def planner(self) -> Settings:
+        """The planner's parameters."""
+        return Settings(self.arm, _owned(self.given, "planner"), PLANNER)
 
     @property
     def node_values(self) -> dict[str, dict[str, Any]]:
@@ -155,10 +165,14 @@ def _check_names(names: Iterable[str]) -> None:
             raise unknown_name("parameter", name, _OWNERS)
 
 
+def _owned(values: Mapping[str, Any], *nodes: str) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if _OWNERS[name] in nodes}
+
+
 def _checked(arm: Arm, values: Mapping[str, Any]) -> Configuration:
     _check_names(values)
-    own = {name: value for name, value in values.items() if _OWNERS[name] == "supervisor"}
-    recovery = Settings(arm, own, RECOVERY)
-    settings = Settings(arm, {name: values[name] for name in values if name not in own})
-    canonical = {**settings, **recovery}
+    recovery = Settings(arm, _owned(values, "supervisor"), RECOVERY)
+    planner = Settings(arm, _owned(values, "planner"), PLANNER)
+    settings = Settings(arm, _owned(values, "contact_controller", "contact_detector"))
+    canonical = {**settings, **recovery, **planner}
     return Configuration({name: canonical[name] for name in sorted(values)}, settings, recovery)

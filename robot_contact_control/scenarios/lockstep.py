@@ -1,7 +1,8 @@
 """Runs a trial in one process: the cycle, the supervisor's logic and the planner, in step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,9 @@ from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.simulators import make_plant
 from robot_contact_control.scenarios.trial import Result, Trial
 from robot_contact_control.scenarios.witness import Witness
-from robot_contact_control.tasks.detour import DetourPlanner
 from robot_contact_control.tasks.motion import REFUSAL, ArmState, Pose, Trajectory
+from robot_contact_control.tasks.obstacles import Obstacle
+from robot_contact_control.tasks.planning.planner import Planner
 from robot_contact_control.tasks.recovery import Recovery, Report
 
 TICK = 0.01  # s between looks at the arm
@@ -33,13 +35,13 @@ class Lockstep:
         self.trial, self.plant = trial, plant
         self.cycle = LocalCycle(settings)
         self.recovery = Recovery(settings, trial.configuration.recovery, self)
-        self.planner = DetourPlanner(settings.arm, settings["limits.joint_margin"])
+        self.planner = Planner(trial.configuration.planner, settings["limits.joint_margin"])
         self.witness = Witness(plant, trial.scene)
         self.stage = trial.stage(self)
         self.journal = journal or Journal()
         self._ring, self._tracker = RingReader(self.cycle.block), EventTracker(settings)
         self._joints = len(settings.arm.joint_names)
-        self._request: Pose | None = None
+        self._request: tuple[Pose, Sequence[Obstacle], float] | None = None
         self.cycle.commander.activate()
         self.tick()
 
@@ -98,9 +100,9 @@ class Lockstep:
             self.stage.arm.q, trajectory.times, trajectory.positions, trajectory.velocities
         )
 
-    def request_plan(self, goal: Pose) -> float:
+    def request_plan(self, goal: Pose, obstacles: Sequence[Obstacle]) -> float:
         """Ask the planner, which answers before the next cycle."""
-        self._request = goal
+        self._request = goal, obstacles, self.stage.arm.time
         return self.stage.arm.time
 
     def announce(self, report: Report) -> None:
@@ -137,15 +139,18 @@ class Lockstep:
         self.journal.add_note(self.stage.arm.time, text)
 
     def _answer_request(self) -> None:
-        self.planner.observe(self.stage.arm.q)
-        goal, self._request = self._request, None
-        if goal is not None:
-            try:
-                plan = self.planner.plan(self.stage.arm.q, goal)
-            except ContactControlError as error:
-                self.note(f"planner: {error}")
-                plan = REFUSAL
-            self.recovery.on_trajectory(plan)
+        if self._request is None:
+            return
+        (goal, obstacles, stamp), self._request = self._request, None
+        try:
+            plan = self.planner.plan(self.stage.arm.q, goal, obstacles)
+        except ContactControlError as error:
+            self.note(f"planner: {error}")
+            plan = REFUSAL
+        try:
+            self.recovery.on_trajectory(replace(plan, stamp=stamp))
+        except ContactControlError as error:
+            self.note(f"supervisor: the plan is dropped: {error}")
 
 
 def plant_for(trial: Trial, **options: Any) -> SimulatedPlant:

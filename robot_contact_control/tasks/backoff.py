@@ -9,7 +9,7 @@ import numpy as np
 from robot_contact_control.arrays import Array
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.model.kinematics import Kinematics
-from robot_contact_control.tasks.links import LinkPoint, joint_origins
+from robot_contact_control.tasks.links import LinkPoint, touched_point
 from robot_contact_control.tasks.motion import ArmState, Trajectory
 from robot_contact_control.tasks.paths import progress, through
 
@@ -34,9 +34,7 @@ class BackOff:
     ) -> None:
         arm, tool = kinematics.arm, kinematics.tool_pose(q)[0]
         self._kinematics, self._distance = kinematics, distance
-        far_ends = [*joint_origins(arm, q)[1:], tool]
-        point = far_ends[event.joint] if event.point is None else np.array(event.point)
-        self._points = [LinkPoint.at(arm, event.joint, q, point)]
+        self._points = [LinkPoint.at(arm, event.joint, q, touched_point(kinematics, q, event))]
         self._normals = [np.array(event.normal)]
         if surface_normal is not None:
             self._points.append(LinkPoint.at(arm, len(q) - 1, q, tool))

@@ -6,10 +6,12 @@ import numpy as np
 import pinocchio as pin
 
 from robot_contact_control.arrays import Array
+from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.kinematics import Kinematics
 
 _SAME_POINT = 1e-3  # m
+_STEEP = 0.7  # the cosine of 45°
 
 
 def joint_placements(arm: Arm, q: Array) -> list[pin.SE3]:
@@ -24,6 +26,14 @@ def joint_origins(arm: Arm, q: Array) -> Array:
     return np.array([placement.translation.copy() for placement in joint_placements(arm, q)])
 
 
+def touched_point(kinematics: Kinematics, q: Array, event: ContactEvent) -> Array:
+    """Return an event's point or, if it has none, the far end of its link."""
+    if event.point is not None:
+        return np.array(event.point)
+    far_ends = [*joint_origins(kinematics.arm, q)[1:], kinematics.tool_pose(q)[0]]
+    return far_ends[event.joint]
+
+
 def pointing_direction(kinematics: Kinematics, q: Array) -> Array:
     """Return the unit vector to the tool from the last joint that is not at the tool point."""
     tool, rotation = kinematics.tool_pose(q)
@@ -31,6 +41,13 @@ def pointing_direction(kinematics: Kinematics, q: Array) -> Array:
         if (length := np.linalg.norm(offset)) > _SAME_POINT:
             return offset / length
     return rotation[:, 2]
+
+
+def upward(kinematics: Kinematics, q: Array) -> Array:
+    """Return the way over things: against gravity, or back along a tool that points up."""
+    gravity, pointing = kinematics.arm.model.gravity.linear, pointing_direction(kinematics, q)
+    size = float(np.linalg.norm(gravity))
+    return -gravity / size if pointing @ gravity > -_STEEP * size else -pointing
 
 
 def movable_projection(kinematics: Kinematics, q: Array) -> Array:

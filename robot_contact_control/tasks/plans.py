@@ -1,4 +1,6 @@
-"""The checks that a trajectory must pass before the supervisor hands it on."""
+"""Which request a plan answers, and the checks that a trajectory must pass to be handed on."""
+
+from contextlib import suppress
 
 import numpy as np
 import pinocchio as pin
@@ -8,11 +10,52 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.realtime.trajectories import prepare
-from robot_contact_control.tasks.motion import Pose, Trajectory
+from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
+from robot_contact_control.tasks.retiming import capped, joined
 
 ANGLE_TOLERANCE = 0.05  # rad
 _CLOCK_SKEW = 0.1  # s by which the planner's clock may be behind
+_SAME_STAMP = 2e-6  # s
 _POSE_JOINTS = 6  # fewer cannot set both position and orientation
+
+
+class Requests:
+    """The stamps of plan requests.
+
+    An answer that copies a stamp names its request. Any other is taken for the answer to the
+    oldest request that has had none.
+    """
+
+    def __init__(self) -> None:
+        self.newest = self._previous = -1.0
+        self._unanswered = 0
+
+    def add(self, stamp: float) -> None:
+        """Take note of a request."""
+        self._previous, self.newest = self.newest, stamp
+        self._unanswered += 1
+
+    def write_off(self) -> None:
+        """Expect no more answers to the requests so far."""
+        self._unanswered = 0
+
+    def claim(self, stamp: float | None) -> None:
+        """Count an answer, and raise unless it is to the newest request."""
+        if stamp is not None and abs(stamp - self.newest) < _SAME_STAMP:
+            self._unanswered = 0
+            return
+        self._unanswered = max(0, self._unanswered - 1)
+        if self._unanswered or (stamp is not None and stamp < self._previous + _SAME_STAMP):
+            self._unanswered = max(1, self._unanswered)
+            raise ContactControlError("it answers an older plan request")
+
+    def check_unasked(self, stamp: float | None) -> None:
+        """Raise if a trajectory that comes while no plan is awaited may be a late answer."""
+        late, self._unanswered = self._unanswered > 0, max(0, self._unanswered - 1)
+        if stamp is not None and stamp < self.newest + _SAME_STAMP:
+            raise ContactControlError("it is no newer than a plan request that is over")
+        if late:
+            raise ContactControlError("it may be the late answer to a plan request that is over")
 
 
 class TrajectoryChecker:
@@ -22,26 +65,42 @@ class TrajectoryChecker:
         self._settings = settings
         self._kinematics = Kinematics(settings.arm)
 
-    def end_of(self, trajectory: Trajectory, q: Array) -> Pose:
-        """Return the tool's last pose, if the controller would take this trajectory at `q`."""
+    def as_followed(self, trajectory: Trajectory, q: Array) -> Trajectory:
+        """Return a trajectory as the controller would run it, if it would take it at `q`."""
         times, positions = trajectory.times, trajectory.positions
         spline = prepare(self._settings, q, times, positions, trajectory.velocities)
-        return Pose(*self._kinematics.tool_pose(spline.positions[-1]))
+        return Trajectory(spline.times, spline.positions, spline.velocities)
+
+    def end_of(self, trajectory: Trajectory) -> Pose:
+        """Return the tool's last pose."""
+        return Pose(*self._kinematics.tool_pose(trajectory.positions[-1]))
+
+    def fitted(self, plan: Trajectory, arm: ArmState, caps: tuple[float, float]) -> Trajectory:
+        """Return a checked plan that starts at the reference and keeps to the caps.
+
+        A plan starts where the arm is, which is off the reference by the arm's sag. To start the
+        reference there would jerk the arm, and let it sag as far again.
+        """
+        with suppress(ContactControlError):  # if the blend leaves a joint's range
+            plan = self.as_followed(joined(plan, arm.trajectory_start), arm.q)
+        return self.as_followed(capped(self._kinematics, plan, *caps), arm.q)
 
     def check_plan(
         self, plan: Trajectory, q: Array, goal: Pose, tolerance: float, requested: float
-    ) -> None:
-        """Check an answer to the request for `goal` that was stamped `requested`."""
+    ) -> Trajectory:
+        """Check an answer to the request that was stamped `requested`, and return it as it runs."""
         if not len(plan.times):
             raise ContactControlError("the planner found no way to the goal")
         if plan.stamp is not None and plan.stamp < requested - _CLOCK_SKEW:
             raise ContactControlError(
                 f"the plan is stale: it is {requested - plan.stamp:.3f} s older than the request"
             )
-        end = self.end_of(plan, q)
+        plan = self.as_followed(plan, q)
+        end = self.end_of(plan)
         distance = float(np.linalg.norm(end.position - goal.position))
         angle = float(np.linalg.norm(pin.log3(end.rotation @ goal.rotation.T)))
         if distance > tolerance or (angle > ANGLE_TOLERANCE and len(q) >= _POSE_JOINTS):
             raise ContactControlError(
                 f"the plan ends {1e3 * distance:.0f} mm and {np.degrees(angle):.0f}° from the goal"
             )
+        return plan

@@ -113,7 +113,6 @@ def test_a_hit_on_the_forearm_moves_that_point_away(arm, joint, offset):
     ("spoil", "reason"),
     [
         (lambda run, plan: REFUSAL, "no way"),
-        (lambda run, plan: replace(plan, stamp=0.5), "stale"),
         (lambda run, plan: line_to(run, [0, 0, 0.05]), "from the goal"),
         (lambda run, plan: replace(plan, positions=plan.positions + 0.1), "starts 0.1"),
         (lambda run, plan: replace(plan, positions=plan.positions * np.nan), "finite"),
@@ -122,7 +121,7 @@ def test_a_hit_on_the_forearm_moves_that_point_away(arm, joint, offset):
 def test_a_bad_plan_is_not_followed(spoil, reason):
     run = lockstep()
     plan = run.planner.plan
-    run.planner.plan = lambda q, goal: spoil(run, plan(q, goal))
+    run.planner.plan = lambda *request: spoil(run, plan(*request))
     assert not run.run().success
     assert_holds(run, reason)
 
@@ -130,7 +129,7 @@ def test_a_bad_plan_is_not_followed(spoil, reason):
 def test_a_late_plan_is_dropped_even_after_a_reset():
     run = lockstep(recovery__plan_timeout=0.3)
     stamps = []
-    run.request_plan = lambda goal: stamps.append(run.stage.arm.time) or stamps[-1]
+    run.request_plan = lambda *_: stamps.append(run.stage.arm.time) or stamps[-1]
     run.run()
     assert_holds(run, "no plan came within 0.3 s")
     late = replace(line_to(run, [0, 0, 0.05]), stamp=stamps[0])

@@ -1,0 +1,1 @@
+"""The bundled planner: collision checks by coal, and search by OMPL."""
