@@ -18,7 +18,7 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.kinematics import Kinematics
-from robot_contact_control.model.shapes import link_shapes
+from robot_contact_control.model.shapes import Shape, link_shapes
 from robot_contact_control.tasks.links import joint_placements, touched_point, upward
 from robot_contact_control.tasks.motion import Pose
 from robot_contact_control.tasks.obstacles import Obstacle
@@ -33,6 +33,11 @@ _LEVEL = 0.8  # the least upward or downward part of the normal of a floor or a 
 _SPACING = 0.01  # m between the points that stand for the arm
 _GAP = 0.004  # m that is left around them
 _THINNEST = 0.005  # m
+_DOUBT = 0.06  # m by which the point may be off
+_WORTH = np.array([1.0, 1.0, 0.5, 0.2, 1.0, 1.0])  # of the front, right, bottom, back, left and top
+_FACES = np.eye(6, dtype=bool)
+_BEAM = 8
+_CORE = 0.003  # m, the radius that a link of unknown shape is sure to have
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,25 +49,36 @@ class _Column:
     upper: Array
 
     def without(self, points: Array) -> "_Column | None":
-        """Move faces in, each by the least share, until no point is inside. None if all is gone."""
+        """Return the best part that holds none of the points, or None if there is none.
+
+        It is a beam search: each step puts one point outside, by moving any one face in.
+        """
         local = (points - self.frame.translation) @ self.frame.rotation
-        lower, upper = self.lower.copy(), self.upper.copy()
-        extents = np.concatenate([[_DEPTH], -lower[1:], upper]).clip(_THINNEST)
-        while True:
-            depths = np.hstack([local - lower, upper - local]) + _GAP
-            inside = depths.min(axis=1) > 1e-9
-            if not inside.any():
-                return replace(self, lower=lower, upper=upper)
-            local, shares = local[inside], depths[inside] / extents
-            deepest = int(shares.min(axis=1).argmax())
-            face = int(shares[deepest].argmin())
-            cut = shares[deepest, face] * extents[face]
-            if face < 3:
-                lower[face] += cut
-            else:
-                upper[face - 3] -= cut
-            if (upper - lower).min() < _THINNEST:
-                return None
+        beam, best, merit = (
+            [(np.hstack([-self.lower, self.upper]), np.hstack([-local, local]))],
+            None,
+            0.0,
+        )
+        while beam:
+            options = []
+            for faces, inside in beam:
+                inside = inside[(inside < faces + _GAP - 1e-9).all(axis=1)]
+                if not len(inside):
+                    if self._merit(faces) > merit:
+                        best, merit = faces, self._merit(faces)
+                    continue
+                deepest = inside[(faces - inside).min(axis=1).argmax()]
+                options += [(cut, inside) for cut in np.where(_FACES, deepest - _GAP, faces)]
+            ranked = sorted((-self._merit(faces), i) for i, (faces, _) in enumerate(options))
+            beam = [options[i] for cost, i in ranked[:_BEAM] if -cost > merit]
+        return None if best is None else replace(self, lower=-best[:3], upper=best[3:])
+
+    def _merit(self, faces: Array) -> float:
+        """Rate a part by how far each face reaches out. A thin wall blocks nearly as well."""
+        if (faces[:3] + faces[3:]).min() < _THINNEST:
+            return 0.0
+        whole = np.hstack([-self.lower, self.upper])
+        return float(np.prod((np.maximum(faces + _DOUBT, 0.0) / (whole + _DOUBT)) ** _WORTH))
 
     def obstacle(self, name: str) -> Obstacle:
         centre = self.frame.act((self.lower + self.upper) / 2)
@@ -84,6 +100,12 @@ class ContactMap:
     def add(self, event: ContactEvent, q: Array) -> None:
         """Take the contact that stopped the arm at `q`."""
         point, up = touched_point(self._kinematics, q, event), upward(self._kinematics, q)
+        for shape in self._shapes:
+            if shape.guessed and shape.joint == event.joint:  # so the point on it is a guess too
+                core = _core(shape)
+                frame = joint_placements(self._kinematics.arm, q)[shape.joint] * core.placement
+                along = np.clip(frame.actInv(point)[2], -core.half[2], core.half[2])
+                point = frame.act(np.array([0.0, 0.0, along]))
         distances = [np.linalg.norm(c.frame.translation - point) for c, _ in self._contacts]
         hits = 1 + sum(distance < _NEARBY for distance in distances)
         inward, width = -np.array(event.normal), hits * _HALF_WIDTH
@@ -104,15 +126,18 @@ class ContactMap:
             return ()
         arm = self._kinematics.arm
         carried = [obstacle.as_shape(arm) for obstacle in known if obstacle.on_tool]
-        skin = self._skin + [(shape.joint, shape.surface(_SPACING)[0]) for shape in carried]
+        shapes = [*self._shapes, *carried]
+        sure = [(s.joint, _core(s).surface(_SPACING)[0]) for s in shapes]
+        whole = [(s.joint, s.surface(_SPACING)[0]) for s in shapes if s.guessed]
 
-        def points_at(q: Array) -> Array:
+        def points_at(q: Array, skin: list[tuple[int, Array]] = sure) -> Array:
             frames = joint_placements(arm, q)
             return np.vstack([p @ frames[j].rotation.T + frames[j].translation for j, p in skin])
 
         free = [points_at(q), goal.position[np.newaxis]]
         with suppress(ContactControlError):  # the planner will say that it is out of reach
-            free.append(points_at(self._kinematics.inverse(goal.position, goal.rotation, q)))
+            end = self._kinematics.inverse(goal.position, goal.rotation, q)
+            free.append(points_at(end, sure + whole))
         found = []
         for number, (column, stopped) in enumerate(self._contacts, 1):
             if cut := column.without(np.vstack([points_at(stopped), *free])):
@@ -120,7 +145,11 @@ class ContactMap:
         return tuple(found)
 
     @cached_property
-    def _skin(self) -> list[tuple[int, Array]]:
-        """Points on the moving links, with the joint whose frame they are in."""
-        shapes = link_shapes(self._kinematics.arm)
-        return [(s.joint, s.surface(_SPACING)[0]) for s in shapes if s.joint >= 0]
+    def _shapes(self) -> list[Shape]:
+        return [shape for shape in link_shapes(self._kinematics.arm) if shape.joint >= 0]
+
+
+def _core(shape: Shape) -> Shape:
+    """Return a shape itself or, if it is a guess, a rod along its axis."""
+    length = shape.half[2] + shape.half[0] - _CORE
+    return replace(shape, half=np.array([_CORE, _CORE, length])) if shape.guessed else shape

@@ -73,8 +73,8 @@ def test_an_obstacle_that_stays_ends_in_a_hold_and_the_goal_is_dropped():
     assert run.recovery.report.state is State.IDLE
 
 
-def test_each_detour_is_higher_until_one_clears_the_wall():
-    wall = Body("wall", "box", (0.12, 0.02, 0.2), (0, 0.09, 0.0))
+def test_the_guessed_obstacle_grows_until_a_plan_clears_the_wall():
+    wall = Body("wall", "box", (0.2, 0.02, 0.3), (0, 0.09, 0.0))
     result = lockstep(arm="arm7", bodies=[wall]).run()
     assert result.failures == []
     assert result.metrics["retries"] == 2
