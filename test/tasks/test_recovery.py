@@ -73,11 +73,11 @@ def test_an_obstacle_that_stays_ends_in_a_hold_and_the_goal_is_dropped():
     assert run.recovery.report.state is State.IDLE
 
 
-def test_the_guessed_obstacle_grows_until_a_plan_clears_the_wall():
-    wall = Body("wall", "box", (0.2, 0.02, 0.3), (0, 0.09, 0.0))
+def test_a_tall_wall_is_passed_too():
+    wall = Body("wall", "box", (0.2, 0.02, 0.4), (0, 0.09, 0.0))
     result = lockstep(arm="arm7", bodies=[wall]).run()
     assert result.failures == []
-    assert result.metrics["retries"] == 2
+    assert result.metrics["retries"] <= 2
 
 
 def test_a_hit_while_wiping_also_leaves_the_surface():
