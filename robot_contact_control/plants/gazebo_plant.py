@@ -12,9 +12,11 @@ from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.plants import gazebo_world as world
-from robot_contact_control.plants.gazebo_server import Server, has_display, require_gazebo
+from robot_contact_control.plants.gazebo_gripper import GazeboGripper
+from robot_contact_control.plants.gazebo_server import Server, has_display
+from robot_contact_control.plants.gripper import PadSensor, no_gripper
 from robot_contact_control.plants.imperfections import IDEAL, Imperfections
-from robot_contact_control.plants.interface import Measurement, Truth
+from robot_contact_control.plants.interface import GripperReading, Measurement, Truth
 from robot_contact_control.plants.mechanics import BRAKE_STRENGTH, true_mechanics
 from robot_contact_control.plants.mounted_sensor import MountedSensor, Mounting
 from robot_contact_control.plants.ranges import checked_index, checked_pose, non_negative, within
@@ -32,7 +34,8 @@ class GazeboPlant:
 
     Gazebo has no armature and no elastic joints, and this plant takes torques only. Time passes
     only in `write` and `stop`, so the arm waits at `q0` for its first command. `gui` opens Gazebo's
-    window if there is a display.
+    window if there is a display. If the scene has an item, this is a `GrippingPlant`, except that
+    the item's friction cannot change.
     """
 
     def __init__(
@@ -75,15 +78,24 @@ class GazeboPlant:
         self._suspensions = np.repeat(np.reshape(rows, (-1, 3)), 3, axis=0).T
         self._removed: set[int] = set()
         self._torque: Array = np.zeros(n)
+        self._mechanics, self._pad = mechanics, PadSensor(imperfections.pad_noise, seed)
+        self._gripper: GazeboGripper | None = None
 
-        require_gazebo()
         gravity = arm.model.gravity.linear
-        models = [world.arm_model(arm, mechanics, self._step)]
+        models = [world.arm_model(arm, mechanics, self._step, scene.item)]
+        if scene.item:
+            models.append(world.item_model(scene.item))
         if scene.bodies:
             models.append(world.scene_model(scene, mechanics, gravity, self._step))
-        gui = gui and has_display()
-        sdf = world.world_sdf(gravity, self._step, models, ["SceneBroadcaster"] if gui else [])
-        self._server = server = Server(sdf, gui)
+        self._gui = gui and has_display()
+        systems = ["SceneBroadcaster"] if self._gui else []
+        self._sdf = world.world_sdf(gravity, self._step, models, systems)
+        self._start()
+        self.reset(q0)
+
+    def _start(self) -> None:
+        arm, scene = self.arm, self.scene
+        self._server = server = Server(self._sdf, self._gui)
         self._joints = [server.joint(world.ARM, name) for name in arm.joint_names]
         self._slides = [
             server.joint(world.SCENE, world.slide_name(body, axis))
@@ -92,13 +104,31 @@ class GazeboPlant:
         ]
         self._links = [server.link(world.ARM, world.link_name(name)) for name in arm.joint_names]
         self._tool = server.link(world.ARM, world.TOOL)
-        self.reset(q0)
 
     def reset(self, q: ArrayLike) -> None:
-        """Put the arm at rest at `q` and the clock at zero, and end any push."""
+        """Put the arm at rest at `q` and the clock at zero, and end any push.
+
+        The gripper opens, and the item returns to where it started.
+        """
         self._server.require_open()
         self._q = checked_pose(self.arm, q)
         self._v = np.zeros(self._q.size)
+        if self._gripper:  # only a new world has the item at rest
+            self._server.close()
+            self._start()
+        if item := self.scene.item:
+            fingers = world.FingerMasses.of(self.arm, self._mechanics)
+            gravity = self.arm.model.gravity.linear
+            self._gripper = GazeboGripper(
+                self._server,
+                item,
+                fingers,
+                self._pad,
+                self._tool_pose(),
+                gravity,
+                self.period,
+                self._step,
+            )
         self._offsets, self._speeds = np.zeros((2, len(self._slides)))
         self._place(self._joints + self._slides, [*self._q, *self._offsets])
         self._push: tuple[Any, Any] | None = None
@@ -143,19 +173,43 @@ class GazeboPlant:
         """Return the true state. A body's force is worked out from its suspension's motion."""
         position, rotation = self._kinematics.tool_pose(self._q)
         totals = self._forces.sum(axis=1)
+        hand = self._gripper
         return Truth(
             q=self._q.copy(),
             tool_position=position,
             tool_rotation=rotation,
             tool_velocity=self._kinematics.tool_jacobian(self._q)[:3] @ self._v,
             contact_force=totals.mean(axis=0),
-            peak_force=float(np.linalg.norm(totals, axis=1).max()),
+            peak_force=self.contact_peak(),
             body_forces={
                 body.name: force
                 for body, force in zip(self.scene.bodies, self._forces.mean(axis=0), strict=True)
                 if force.any()
             },
+            item_position=hand.item_pose.translation.copy() if hand else None,
+            item_rotation=hand.item_pose.rotation.copy() if hand else None,
+            grip_force=hand.grip_force if hand else 0.0,
         )
+
+    def contact_peak(self) -> float:
+        """Return `truth().peak_force`, at less cost."""
+        return float(np.linalg.norm(self._forces.sum(axis=1), axis=1).max())
+
+    def grip(self, width: float, force: float) -> None:
+        """Go to an opening with at most `force` per finger, until replaced, also under `stop`."""
+        self._hand().drive.command(width, force)
+
+    def read_gripper(self) -> GripperReading:
+        """Return the gripper's reading, with new noise. The force is a mean over the period."""
+        return self._hand().read()
+
+    def set_item_friction(self, mu: float) -> None:
+        """Refuse: Gazebo reads friction only when it loads the world."""
+        raise ContactControlError("Gazebo cannot change friction during a run; use MuJoCo")
+
+    def bias_sensor(self, wrench: ArrayLike) -> None:
+        """Add an offset to the force-torque reading, until it is replaced."""
+        self._sensors.offset_wrench(wrench)
 
     def push(self, wrench: ArrayLike) -> None:
         """Apply an external wrench at the tool point, on base axes, until it is replaced."""
@@ -173,10 +227,21 @@ class GazeboPlant:
         """Take a body out of the scene, for good."""
         self._removed.add(self.scene.index(body))
 
+    def _hand(self) -> GazeboGripper:
+        if self._gripper is None:
+            raise no_gripper()
+        return self._gripper
+
+    def _tool_pose(self) -> pin.SE3:
+        position, rotation = self._kinematics.tool_pose(self._q)
+        return pin.SE3(rotation, position)
+
     def _advance(self) -> None:
         self._server.require_open()
         self._forces = np.zeros((self._steps, len(self.scene.bodies), 3))
         wrench = np.zeros(6)
+        if self._gripper:
+            self._gripper.begin()
         for forces in self._forces:
             self._command()
             wrench += self._server.step() / self._steps
@@ -185,6 +250,11 @@ class GazeboPlant:
                 raise RunError(f"the simulation diverged at {self._cycles * self.period:.3f} s")
             if self._slides:
                 forces[:] = self._scene_forces()
+            if self._gripper:
+                own_load, on_item = self._gripper.sense(self._tool_pose())
+                wrench -= own_load / self._steps
+                if not self._gripper.touching:
+                    self._gripper.leave_out_item(forces, on_item, self.scene.bodies)
         self._cycles += 1
         position, rotation = self._kinematics.tool_pose(self._q)
         if self._mounted:
@@ -198,6 +268,8 @@ class GazeboPlant:
         torque = self._torque if self._anchor is None else self._torque + self._brake(self._anchor)
         for joint, effort in zip(self._joints, torque.tolist(), strict=True):
             joint.set_force(ecm, [effort])
+        if self._gripper:
+            self._gripper.command()
         if self._push:
             self._tool.add_world_wrench(ecm, *self._push)
         if self._link_push:

@@ -15,6 +15,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import pinocchio as pin
+
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.plants.gazebo_transport import WrenchSubscriber
@@ -50,7 +52,7 @@ class Server:
 
     def __init__(self, sdf: str, gui: bool = False) -> None:
         self._sim, math = require_gazebo()
-        self.vector = math.Vector3d
+        self.vector, self._pose = math.Vector3d, math.Pose3d
         self.partition = f"contact_control_{uuid.uuid4().hex}"
         private = {"GZ_IP": "127.0.0.1", "GZ_PARTITION": self.partition}
         states: list[Any] = []
@@ -88,6 +90,11 @@ class Server:
     def link(self, model: str, name: str) -> Any:
         """Return a `gz.sim8.Link`."""
         return self._sim.Link(self._model(model).link_by_name(self.ecm, name))
+
+    def move(self, model: str, placement: pin.SE3) -> None:
+        """Put a free model somewhere else at the next step. It keeps its velocity."""
+        x, y, z, qx, qy, qz, qw = pin.SE3ToXYZQUAT(placement).tolist()
+        self._model(model).set_world_pose_cmd(self.ecm, self._pose(x, y, z, qw, qx, qy, qz))
 
     def require_open(self) -> None:
         """Raise after `close`, when `ecm` points to freed memory."""

@@ -12,18 +12,25 @@ from numpy.typing import ArrayLike
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.arm import Arm
+from robot_contact_control.plants import gripper
 from robot_contact_control.plants.hull import TIP_RADIUS, link_capsules, tip_centre
 from robot_contact_control.plants.mechanics import Mechanics, principal_inertia
-from robot_contact_control.plants.scene import Body, Scene
+from robot_contact_control.plants.scene import Body, Item, Scene
 
 ARM, SCENE, TOOL = "arm", "scene", "sensed_tool"  # two models, and the link behind the sensor
+ITEM = "item"  # a model and its link
+FINGERS = ("finger_slide0", "finger_slide1")  # joints, which are at zero when fully open
 WRENCH_TOPIC = "/wrench"  # what acts on the tool from outside, on its own axes
 _TOKEN_MASS = 1e-7  # kg, of links that should have none
 _ARM_FRICTION = 100.0  # a contact takes the lesser coefficient, so the scene's counts
+_FINGER_MASS = 0.05  # kg
+_USUAL_OPENING = 0.05  # m
+_PARKED = 1e3  # m, the item's height during the step that the arm takes before it is placed
 _MASS_MARGIN = 1.25
 _LONGEST_STEP, _SHORTEST_STEP = 1e-3, 1e-5  # s
 _PHASE_PER_STEP = 0.4  # rad of a contact's oscillation
 _ARM_COLOUR, _SCENE_COLOUR = (0.8, 0.82, 0.85, 1), (0.76, 0.64, 0.46, 1)
+_HAND_COLOUR, _ITEM_COLOUR = (0.2, 0.2, 0.22, 1), (0.95, 0.45, 0.1, 1)
 
 
 @dataclass(frozen=True)
@@ -44,10 +51,36 @@ class Suspension:
         return cls(_MASS_MARGIN * damping * step, body.stiffness, damping)
 
 
+@dataclass(frozen=True, eq=False)
+class FingerMasses:
+    """The point masses of the fingers, which are taken out of the last link.
+
+    At a usual opening both are at that link's centre of mass, so that the arm's inertia is
+    unchanged. Its mass and centre of mass are unchanged at any opening.
+    """
+
+    mass: float  # kg, of each
+    centres: Array  # m, a row for each in the tool frame, when fully open
+
+    @classmethod
+    def of(cls, arm: Arm, mechanics: Mechanics) -> "FingerMasses":
+        """Return the fingers' masses on an arm."""
+        last = mechanics.inertias[-1]
+        if last.mass < _FINGER_MASS:
+            raise ContactControlError(
+                f"Gazebo needs a last link of at least {_FINGER_MASS} kg to make a gripper of it"
+            )
+        centre = arm.model.frames[arm.tool_frame_id].placement.actInv(last.lever)
+        outward = np.outer(gripper.SIDES, [0, (gripper.MAX_OPENING - _USUAL_OPENING) / 2, 0])
+        return cls(min(_FINGER_MASS, last.mass / 3), centre + outward)
+
+
 def check_scene(scene: Scene) -> None:
     """Refuse what only MuJoCo can simulate."""
     if scene.peg or any(body.shape == "socket" for body in scene.bodies):
         raise ContactControlError("Gazebo cannot simulate a peg or a socket here; use MuJoCo")
+    if scene.item and scene.item.adhesion:
+        raise ContactControlError("Gazebo cannot simulate an item's adhesion; use MuJoCo")
 
 
 def physics_steps(period: float, scene: Scene, mechanics: Mechanics) -> int:
@@ -69,6 +102,17 @@ def link_name(joint_name: str) -> str:
 def slide_name(body: int, axis: int) -> str:
     """Return the name of the joint along which a scene body gives way."""
     return f"body{body}_slide{axis}"
+
+
+def finger_part(box: gripper.Box, side: int, outward: float) -> pin.SE3:
+    """Return the pose in the tool frame of a part of a finger that has opened by `outward`.
+
+    One pad is turned by 45°. Otherwise rigid contact could put the whole grip on two opposite
+    corners, about which the item would swing freely.
+    """
+    turn = math.pi / 4 if box is gripper.PAD and side < 0 else 0.0
+    centre = np.add(box.on_side(side), [0, side * outward, 0])
+    return pin.SE3(pin.exp3(np.array([0, turn, 0])), centre)
 
 
 def world_sdf(
@@ -95,16 +139,23 @@ def world_sdf(
     return tostring(root, encoding="unicode")
 
 
-def arm_model(arm: Arm, mechanics: Mechanics, step: float) -> Element:
-    """Return the chain, fixed to the world, with the URDF's joint names and no effort limits."""
+def arm_model(arm: Arm, mechanics: Mechanics, step: float, item: Item | None = None) -> Element:
+    """Return the chain, fixed to the world, with the URDF's joint names and no effort limits.
+
+    Given an item to hold, it ends in the gripper.
+    """
     model = Element("model", name=ARM)
     # Gazebo's constraints ignore the inertia that its implicit damping adds, which would magnify
     # dry friction on a light joint.
     inertia = mechanics.free_inertia
     coulomb = mechanics.coulomb * inertia / (inertia + step * mechanics.viscous)
+    inertias = list(mechanics.inertias)
+    if item:
+        fingers, last = FingerMasses.of(arm, mechanics), inertias[-1]
+        inertias[-1] = pin.Inertia(last.mass - 2 * fingers.mass, last.lever, last.inertia)
     parent, links = "world", []
     for j, name in enumerate(arm.joint_names):
-        link = _link(model, link_name(name), mechanics.inertias[j])
+        link = _link(model, link_name(name), inertias[j])
         _pose(link, arm.model.jointPlacements[j + 1], parent)
         kind = "prismatic" if arm.prismatic[j] else "revolute"
         axis = SubElement(_joint(model, name, kind, parent, link_name(name)), "axis")
@@ -113,7 +164,7 @@ def arm_model(arm: Arm, mechanics: Mechanics, step: float) -> Element:
         _add(SubElement(axis, "limit"), lower=arm.lower[j], upper=arm.upper[j])
         parent = link_name(name)
         links.append(link)
-    for capsule in link_capsules(arm):
+    for capsule in link_capsules(arm, gripper=item is not None):
         along = capsule.end - capsule.start
         turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0.0, 1.0]), along).matrix()
         place = pin.SE3(turn, capsule.start + along / 2)
@@ -122,8 +173,11 @@ def arm_model(arm: Arm, mechanics: Mechanics, step: float) -> Element:
 
     tool = _link(model, TOOL, _ball(_TOKEN_MASS))
     _pose(tool, arm.model.frames[arm.tool_frame_id].placement, parent)
-    tip = pin.SE3(np.eye(3), tip_centre(arm))
-    _solid(tool, "sphere", {"radius": TIP_RADIUS}, tip, _ARM_FRICTION, _ARM_COLOUR)
+    if item:
+        _add_hand(model, tool, fingers, item.friction)
+    else:
+        tip = _shift(tip_centre(arm))
+        _solid(tool, "sphere", {"radius": TIP_RADIUS}, tip, _ARM_FRICTION, _ARM_COLOUR)
     mount = _joint(model, f"{TOOL}_mount", "fixed", parent, TOOL)
     sensor = SubElement(mount, "sensor", name="wrench", type="force_torque")
     _add(sensor, always_on="true", update_rate=0, topic=WRENCH_TOPIC)
@@ -161,6 +215,35 @@ def scene_model(scene: Scene, mechanics: Mechanics, gravity: Array, step: float)
         place = pin.SE3(pin.Quaternion(np.array(body.orientation)).matrix(), np.zeros(3))
         _solid(link, body.shape, size, place, body.friction, _SCENE_COLOUR)
     return model
+
+
+def item_model(item: Item) -> Element:
+    """Return the item as a free model, far above the scene."""
+    model = Element("model", name=ITEM)
+    _pose(model, _shift([0, 0, _PARKED]))
+    link = _link(model, ITEM, pin.Inertia.FromBox(item.mass, *item.size))
+    _solid(link, "box", {"size": item.size}, pin.SE3.Identity(), _ARM_FRICTION, _ITEM_COLOUR)
+    return model
+
+
+def _add_hand(model: Element, tool: Element, fingers: FingerMasses, friction: float) -> None:
+    palm = gripper.PALM
+    _solid(tool, "box", {"size": palm.size}, _shift(palm.centre), friction, _HAND_COLOUR)
+    travel = gripper.MAX_OPENING / 2
+    for name, side, centre in zip(FINGERS, gripper.SIDES, fingers.centres, strict=True):
+        point = pin.Inertia(fingers.mass, centre, _ball(_TOKEN_MASS).inertia)
+        link = _link(model, link_name(name), point)
+        _pose(link, pin.SE3.Identity(), TOOL)
+        for box in (gripper.FINGER, gripper.PAD):
+            place = finger_part(box, side, travel)
+            _solid(link, "box", {"size": box.size}, place, friction, _HAND_COLOUR)
+        axis = SubElement(_joint(model, name, "prismatic", TOOL, link_name(name)), "axis")
+        _add(axis, xyz=[0, side, 0])
+        _add(SubElement(axis, "limit"), lower=-travel, upper=0)
+
+
+def _shift(translation: ArrayLike) -> pin.SE3:
+    return pin.SE3(np.eye(3), np.array(translation, dtype=float))
 
 
 def _add(parent: Element, /, **children: ArrayLike) -> None:
@@ -214,7 +297,10 @@ def _solid(
     friction: float,
     colour: ArrayLike,
 ) -> None:
-    collision, visual = (SubElement(link, tag, name=tag) for tag in ("collision", "visual"))
+    number = len(link.findall("collision"))
+    collision, visual = (
+        SubElement(link, tag, name=f"{tag}{number}") for tag in ("collision", "visual")
+    )
     for element in (collision, visual):
         _pose(element, placement)
         _add(_nest(element, "geometry", shape), **size)

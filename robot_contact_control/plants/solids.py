@@ -7,7 +7,7 @@ import numpy as np
 import pinocchio as pin
 
 from robot_contact_control.arrays import Array
-from robot_contact_control.plants.scene import Body
+from robot_contact_control.plants.scene import Body, Item
 
 # A round peg's play in such a bore is that of a round bore, and 3.5% more towards a corner.
 SOCKET_SIDES = 12
@@ -22,9 +22,14 @@ class Solid:
     placement: pin.SE3
 
 
+def pose_in_base(thing: Body | Item) -> pin.SE3:
+    """Return the pose of a body's centre, or of an item's at the start."""
+    return pin.XYZQUATToSE3(np.array([*thing.position, *thing.orientation]))
+
+
 def solids(body: Body) -> list[Solid]:
     """Return a body's parts. A socket is a floor, and a ring of boxes tangent to its bore."""
-    centre = pin.XYZQUATToSE3(np.array([*body.position, *body.orientation]))
+    centre = pose_in_base(body)
     if body.shape != "socket":
         return [Solid(body.shape, np.array(body.size), centre)]
     radius, depth, wall = body.size

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import fromstring
 import numpy as np
 import pytest
 from model.arm_descriptions import bundled
+from plants.grasping import cube
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.plants.gazebo_plant import GazeboPlant
@@ -27,6 +28,7 @@ NONE = np.zeros(6)
         ({"imperfections": draw("flexible", 0, 6)}, "elastic"),
         ({"command_interface": "position"}, "only effort"),
         ({"scene": Scene(peg=Peg(0.005, 0.02))}, "a peg or a socket"),
+        ({"scene": Scene(item=cube(adhesion=1))}, "adhesion"),
         ({}, "make gazebo"),
     ],
 )
