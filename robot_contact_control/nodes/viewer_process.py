@@ -2,10 +2,11 @@
 
 import sys
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.nodes.item_feed import ItemReceiver
 from robot_contact_control.nodes.simulation import Simulation
 from robot_contact_control.parameters.arm_setup import arm_from
 from robot_contact_control.parameters.files import read_parameter_file
@@ -21,12 +22,15 @@ def _show(path: Path, parameter_file: str) -> None:
     lifetime, ring = Lifetime(), None
     values = read_parameter_file(parameter_file)["contact_controller"]
     arm = arm_from(values)
-    with closing(Viewer(arm, Simulation.from_text(values["simulation"]).scene)) as viewer:
+    scene = Simulation.from_text(values["simulation"]).scene
+    with ExitStack() as stack:
+        feed = stack.enter_context(closing(ItemReceiver(path))) if scene.item else None
+        viewer = stack.enter_context(closing(Viewer(arm, scene)))
         while viewer.is_open and not lifetime.is_over():
             if ring is None and (shared := SharedBlock.attach(path)) is not None:
                 ring = RingReader(shared.block)
             if ring is not None and (record := ring.newest()) is not None:
-                viewer.show(record.q[: len(arm.joint_names)])
+                viewer.show(record.q[: len(arm.joint_names)], *(feed.newest() if feed else ()))
             time.sleep(_FRAME_TIME)
 
 

@@ -69,7 +69,7 @@ class GazeboGripper:
 
     def begin(self) -> None:
         """Start a period."""
-        self._wanted, self._limit = self.drive.step(self._opening())
+        self._wanted, self._limit = self.drive.step(self.opening())
         self.touching, self.grip_force, self._squeeze = False, 0.0, 0.0
 
     def command(self) -> None:
@@ -111,16 +111,20 @@ class GazeboGripper:
         wrench = np.concatenate([loads.sum(axis=0), moment])
         return wrench, self._item.mass * (acceleration - self._gravity)
 
+    def opening(self) -> float:
+        """Return the distance between the pads."""
+        return MAX_OPENING + float(self._offsets.sum())
+
     def read(self) -> GripperReading:
         """Return a reading, with new noise."""
-        return GripperReading(self._opening(), self._squeeze, self._pad.read())
+        return GripperReading(self.opening(), self._squeeze, self._pad.read())
 
     def leave_out_item(self, forces: Array, on_item: Array, bodies: Sequence[Body]) -> None:
         """Take the force on the item out of the forces that `bodies` exert, in place."""
         error = self._item.mass * _ACCELERATION_ERROR / self._step**2
         if np.abs(forces.sum(axis=0) - on_item).max() < error:
             forces[:] = 0.0
-        elif (loaded := np.flatnonzero(forces.any(axis=1))).size:
+        elif loaded := np.flatnonzero(forces.any(axis=1)).tolist():
             nearest = min(loaded, key=lambda index: self._distance_to(bodies[index]))
             forces[nearest] -= on_item
             forces[np.abs(forces).max(axis=1) < error] = 0.0
@@ -128,9 +132,6 @@ class GazeboGripper:
     def _distance_to(self, body: Body) -> float:
         shape = {"box": coal.Box, "sphere": coal.Sphere, "cylinder": coal.Cylinder}[body.shape]
         return _distance(shape(*body.size), pose_in_base(body), self._shape, self.item_pose)
-
-    def _opening(self) -> float:
-        return MAX_OPENING + float(self._offsets.sum())
 
     def _mass_centres(self) -> Array:
         return self._fingers.centres + self._offsets[:, None] * _OUTWARD

@@ -189,6 +189,7 @@ class GazeboPlant:
             item_position=hand.item_pose.translation.copy() if hand else None,
             item_rotation=hand.item_pose.rotation.copy() if hand else None,
             grip_force=hand.grip_force if hand else 0.0,
+            opening=hand.opening() if hand else 0.0,
         )
 
     def contact_peak(self) -> float:

@@ -37,6 +37,7 @@ class Truth:
     item_position: Array | None = None
     item_rotation: Array | None = None
     grip_force: float = 0.0  # N, the mean of the two fingers' normal forces on the item
+    opening: float = 0.0  # m, between the pads
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,7 +55,7 @@ class MujocoGripper:
 
     def drive(self) -> None:
         """Set the actuators for the coming period."""
-        speed, limit = self.state.drive.step(sum(self._fingers.tolist()))
+        speed, limit = self.state.drive.step(self.opening())
         self._speeds[:] = speed
         self._limits[:] = -limit, limit, -limit, limit
 
@@ -67,10 +67,14 @@ class MujocoGripper:
             motion = [speed * self._period for speed in sensed[ITEM_TWIST]]
             self.state.pad.add(sensed[ITEM_CENTRE], motion[:3], motion[3:])
 
+    def opening(self) -> float:
+        """Return the distance between the pads."""
+        return sum(self._fingers.tolist())
+
     def read(self) -> GripperReading:
         """Return a reading, with new noise."""
         squeeze = -sum(self._sensed[DRIVE_FORCES].tolist()) / 2
-        return GripperReading(sum(self._fingers.tolist()), squeeze, self.state.pad.read())
+        return GripperReading(self.opening(), squeeze, self.state.pad.read())
 
     def set_friction(self, mu: float) -> None:
         """Change the friction between the hand and the item."""

@@ -231,6 +231,7 @@ class MujocoPlant:
             item_position=position,
             item_rotation=rotation,
             grip_force=grip_force,
+            opening=self._gripper.opening() if self._gripper else 0.0,
         )
 
     def contact_peak(self) -> float:

@@ -5,14 +5,12 @@ import sys
 import threading
 import warnings
 
-import mujoco
-import numpy as np
+import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from robot_contact_control.arrays import as_vector
 from robot_contact_control.errors import RunError
 from robot_contact_control.model.arm import Arm
-from robot_contact_control.plants.mujoco_visuals import build_visual_model
+from robot_contact_control.plants.mujoco_visuals import Figure, visual_spec
 from robot_contact_control.plants.scene import EMPTY_SCENE, Scene
 
 _CLOSING_TIME = 5.0  # s
@@ -25,12 +23,11 @@ class Viewer:
         _require_display()
         from mujoco.viewer import launch_passive
 
-        self._model = build_visual_model(arm, scene)
-        self._data = mujoco.MjData(self._model)
+        self._figure = Figure(visual_spec(arm, scene))
         before = set(threading.enumerate())
         try:
             self._window = launch_passive(
-                self._model, self._data, show_left_ui=False, show_right_ui=False
+                self._figure.model, self._figure.data, show_left_ui=False, show_right_ui=False
             )
         except RuntimeError as error:
             raise RunError(f"cannot open the viewer: {error}") from None
@@ -41,13 +38,16 @@ class Viewer:
         """False once the user, or `close`, has closed the window."""
         return self._window.is_running()
 
-    def show(self, q: ArrayLike) -> None:
-        """Draw the arm at `q`. A closed window, or a `q` that is not finite, changes nothing."""
-        q = as_vector("q", q, self._model.nq, finite=False)
-        if self.is_open and np.isfinite(q).all():
+    def show(
+        self, q: ArrayLike, opening: float | None = None, item_pose: pin.SE3 | None = None
+    ) -> None:
+        """Draw the arm at `q`, and in a scene with an item, the fingers and the item.
+
+        What is None or not finite stays where it was. A closed window ignores the call.
+        """
+        if self.is_open:
             with self._window.lock():
-                self._data.qpos[:] = q
-                mujoco.mj_forward(self._model, self._data)
+                self._figure.pose(q, opening, item_pose)
             self._window.sync()
 
     def close(self) -> None:

@@ -1,9 +1,13 @@
+import json
+from dataclasses import asdict
+
 import pytest
 
 from robot_contact_control.errors import ContactControlError
-from robot_contact_control.plants.scene import Body, Scene
+from robot_contact_control.plants.scene import Body, Item, Peg, Scene
 
 TABLE = {"name": "table", "shape": "box", "size": [1, 1, 0.1], "position": [0, 0, 0]}
+CUBE = {"name": "cube", "size": [0.05] * 3, "position": [0, 0, 0]}
 
 
 def test_values_are_normalised():
@@ -35,3 +39,29 @@ def test_bad_scene_is_named():
         Scene([Body(**TABLE)] * 2)
     with pytest.raises(ContactControlError, match="list of bodies"):
         Scene([TABLE])
+    with pytest.raises(ContactControlError, match="must be an Item"):
+        Scene(item=CUBE)
+    with pytest.raises(ContactControlError, match="a peg or an item"):
+        Scene(peg=Peg(0.005, 0.02), item=Item(**CUBE))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"name": None},
+        {"size": 0.05},
+        {"position": [0, 0]},
+        {"orientation": [0] * 4},
+        {"mass": 0},
+        {"friction": "0.5"},
+        {"stiffness": float("inf")},
+        {"adhesion": -1},
+    ],
+)
+def test_bad_item_is_named(change):
+    with pytest.raises(ContactControlError, match=next(iter(change))):
+        Item(**CUBE | change)
+
+
+def test_item_survives_json():
+    assert Item(**json.loads(json.dumps(asdict(Item(**CUBE))))) == Item(**CUBE)
