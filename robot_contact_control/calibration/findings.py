@@ -30,6 +30,7 @@ class Findings:
     warnings: list[str] = field(default_factory=list)
     error_before: Array = field(default_factory=lambda: np.empty(0))  # Nm RMS for each joint
     error_after: Array = field(default_factory=lambda: np.empty(0))  # the same, on held-out data
+    model_errors: dict[str, list[float]] = field(default_factory=dict)  # `Ranges.arm`
 
     def note(self, name: str, value: ArrayLike, deviation: ArrayLike, unit: str) -> None:
         """Record an estimate."""

@@ -2,6 +2,7 @@
 
 from robot_contact_control.calibration.dynamics import DynamicsFit
 from robot_contact_control.calibration.findings import Findings
+from robot_contact_control.calibration.model_errors import model_errors
 from robot_contact_control.calibration.motion import smooth, usable
 from robot_contact_control.calibration.sensor import fit_sensor
 from robot_contact_control.calibration.thresholds import set_thresholds, with_changes
@@ -16,6 +17,7 @@ def calibrate(settings: Settings, log: Samples) -> Findings:
     findings, log = Findings(), usable(log)
     motion = smooth(settings, log)
     dynamics = DynamicsFit(settings, motion, findings)
+    findings.model_errors = model_errors(dynamics, findings)
     fit_sensor(settings, motion, dynamics.free, findings)
     set_thresholds(settings, log, dynamics, findings)
     before, after = (

@@ -18,9 +18,14 @@ from robot_contact_control.recording.mapping import parse_mapping
 from robot_contact_control.recording.new_files import write_file
 from robot_contact_control.recording.samples import Samples, joined
 from robot_contact_control.scenarios.arms import load_configuration, parse_overrides
+from robot_contact_control.scenarios.ranges import Ranges
 
 MOST_SECONDS = 300.0
 MOST_SAMPLES = 1_000_000
+_RANGES_HEADING = """\
+# `arm` has the relative errors that calibration leaves, for the calibrated parameter file.
+# Free motion says nothing of the other ranges: they are the defaults, to be set for your task.
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("log", type=Path, help="a rosbag2 or a CSV file of the arm in free motion")
     parser.add_argument("--config", metavar="FILE", required=True, help="the arm's parameter file")
     parser.add_argument("--out", metavar="FILE", required=True, help="the new file to write")
+    parser.add_argument(
+        "--ranges", metavar="FILE", help="also write the uncertainties, for `train --ranges`"
+    )
     options.add_set(parser)
     parser.add_argument(
         "--map", action="append", default=[], metavar="KEY=VALUE", help="as for `replay`"
@@ -37,8 +45,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Outcome:
     """Calibrate, and write a copy of the parameter file with the results and any `--set` in it."""
     out = Path(arguments.out).expanduser()
-    if out.exists() or out.is_symlink():
-        raise ContactControlError(f"{out} exists; remove it or choose another name")
+    ranges = Path(arguments.ranges).expanduser() if arguments.ranges else None
+    for path in filter(None, (out, ranges)):
+        if path.exists() or path.is_symlink():
+            raise ContactControlError(f"{path} exists; remove it or choose another name")
+    if ranges and ranges.resolve() == out.resolve():
+        raise ContactControlError("--out and --ranges name the same file")
     overrides = parse_overrides(arguments.set)
     configuration = load_configuration(arguments.config, None, overrides)
     settings, file = configuration.settings, ConfigFile(arguments.config)
@@ -46,12 +58,17 @@ def run(arguments: argparse.Namespace) -> Outcome:
     findings = calibrate(settings, log)
     changes = {**{name: configuration.given[name] for name in overrides}, **findings.changes}
     write_file(out, file.text(changes, out.absolute().parent).encode())
+    text = _text(findings, settings.arm.joint_names, out)
+    if ranges:
+        write_file(ranges, (_RANGES_HEADING + Ranges(arm=findings.model_errors).to_text()).encode())
+        text += f"\nWrote {ranges}."
     data = {
         "file": out.absolute(),
+        "ranges_file": ranges and ranges.absolute(),
         "joint_names": settings.arm.joint_names,
         **asdict(findings),
     }
-    return Outcome(True, _text(findings, settings.arm.joint_names, out), data)
+    return Outcome(True, text, data)
 
 
 def _opening(chunks: Iterable[Samples]) -> Samples:

@@ -14,6 +14,14 @@ from robot_contact_control.recording.topics import TRUE_FORCE
 
 STATES = ("mode", "phase", "fault")
 _AS_RECORDED = ("residual", "threshold", "tool_position", "reference_position")
+_IF_RECORDED = (
+    "contact_probability",
+    "action_raw",
+    "action",
+    "grip_force",
+    "gripper_opening",
+    "load_mass",
+)
 _LONGEST_LEAD = 1e5  # s; a clock that starts later is a date, and is plotted from its start
 
 
@@ -54,6 +62,10 @@ class Overview:
         self.origin = self.start if self.start > _LONGEST_LEAD else 0.0
         self.contacts = self._pair_events()
 
+    def shows(self, curve: str) -> bool:
+        """Tell whether a field was recorded, and was ever anything but zero."""
+        return curve in self.curves and bool(np.any(self.curves[curve].line()[1] != 0.0))
+
     def _take(self, cycles: dict[str, Array]) -> None:
         times = cycles["time"][:, 0]
         self.cycles += len(times)
@@ -68,8 +80,7 @@ class Overview:
             "target": _with_norm(-cycles["target_wrench"]) * enabled,
             "step": 1e3 * np.diff(times, prepend=self._previous or np.nan),
         }
-        if "contact_probability" in cycles:
-            curves["contact_probability"] = cycles["contact_probability"]
+        curves |= {name: cycles[name] for name in _IF_RECORDED if name in cycles}
         if "chatter_frequency" in cycles:
             self._take_chatter(
                 times, cycles["chatter_frequency"][:, 0], cycles["chatter_stiffness"][:, 0]

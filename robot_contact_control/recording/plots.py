@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from robot_contact_control.kernels.estimators.layout import ContactMode
 from robot_contact_control.recording.envelope import Envelope
 from robot_contact_control.recording.overview import Overview
-from robot_contact_control.recording.topics import LOOP_TIMING, OBJECT_POSE, TRUE_FORCE
+from robot_contact_control.recording.topics import LOOP_TIMING, OBJECT_POSE, TRACKED_POSE, TRUE_FORCE
 
 STYLE: Any = {
     "font.size": 9,
@@ -25,6 +25,15 @@ STYLE: Any = {
 }
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#c8322b", "#555555"
 _PHASE_COLOURS = {"contact": GREEN, "impact": ORANGE, "reflex": RED, "fault": RED}
+_KNOWN_SIGNALS = (TRUE_FORCE, OBJECT_POSE, TRACKED_POSE, LOOP_TIMING)
+_OBJECTS = {OBJECT_POSE: ("object", ORANGE), TRACKED_POSE: ("object as tracked", GREEN)}
+_GRIP = {
+    "grip_force": ("grip (N)", 1.0),
+    "gripper_opening": ("opening (mm)", 1e3),
+    "load_mass": ("load (kg)", 1.0),
+}
+_ACTIONS = {"x (mm)": 1e3, "y (mm)": 1e3, "z (mm)": 1e3, "stiffness (log2)": 1.0, "grip (N)": 1.0}
+_LARGEST_DRAWN = 1e12
 _WIDTH = 11.0  # inches
 _TOP, _BOTTOM, _GAP = 0.3, 0.5, 0.2
 
@@ -49,7 +58,12 @@ class Plotter:
         plots = [self._forces(), self._residuals(), self._states()]
         if "contact_probability" in self._run.curves:
             plots.append(self._contact_modes())
-        plots += [self._positions(), self._timing()]
+        plots.append(self._positions())
+        if self._run.shows("grip_force"):
+            plots.append(self._grip())
+        if self._run.shows("action_raw"):
+            plots.append(self._actions())
+        plots.append(self._timing())
         for name, envelope in self._run.signals.items():
             if not self._has(name):
                 figure, (axes,) = self._figure([name], 1.5)
@@ -70,8 +84,8 @@ class Plotter:
 
     def _has(self, name: str) -> bool:
         """Tell whether `name` is a recorded signal that has a place among the standard plots."""
-        signal, known = self._run.signals.get(name), (TRUE_FORCE, OBJECT_POSE, LOOP_TIMING)
-        return name in known and signal is not None and len(signal.peak()) >= 3
+        signal = self._run.signals.get(name)
+        return name in _KNOWN_SIGNALS and signal is not None and len(signal.peak()) >= 3
 
     def _figure(self, labels: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
         run, total = self._run, len(labels) * (height + _GAP) - _GAP + _TOP + _BOTTOM
@@ -167,17 +181,42 @@ class Plotter:
 
     def _positions(self) -> Plot:
         run = self._run
+        objects = {name: style for name, style in _OBJECTS.items() if self._has(name)}
         figure, panels = self._figure(["x (m)", "y (m)", "z (m)"], 0.9)
         for column, axes in enumerate(panels):
             axes.plot(*self._line(run.curves["tool_position"], column), color=BLUE, label="tool")
             line = self._line(run.curves["reference_position"], column)
             axes.plot(*line, "--", color="black", label="reference")
-            if self._has(OBJECT_POSE):
-                line = self._line(run.signals[OBJECT_POSE], column)
-                axes.plot(*line, color=ORANGE, label="object")
+            for name, (label, colour) in objects.items():
+                axes.plot(*self._line(run.signals[name], column), color=colour, label=label)
         _legend(panels[0])
-        title = "Object against gripper" if self._has(OBJECT_POSE) else "Tool against reference"
+        title = "Object against gripper" if objects else "Tool against reference"
         return Plot(title, "Positions in the base frame.", figure)
+
+    def _grip(self) -> Plot:
+        figure, panels = self._figure([label for label, _ in _GRIP.values()], 0.9)
+        for axes, (name, (_, factor)) in zip(panels, _GRIP.items(), strict=True):
+            times, values = self._line(self._run.curves[name], 0)
+            axes.plot(times, factor * values, color=BLUE)
+        caption = (
+            "The force that each finger is told to press with, the measured opening, and the mass "
+            "that the model carries."
+        )
+        return Plot("Grip", caption, figure)
+
+    def _actions(self) -> Plot:
+        figure, panels = self._figure(list(_ACTIONS), 0.9)
+        for column, (axes, factor) in enumerate(zip(panels, _ACTIONS.values(), strict=True)):
+            for name, label, colour in (("action_raw", "raw", ORANGE), ("action", "clipped", BLUE)):
+                times, values = self._line(self._run.curves[name], column)
+                values = np.clip(values, -_LARGEST_DRAWN, _LARGEST_DRAWN)
+                axes.plot(times, factor * values, color=colour, label=label)
+        _legend(panels[0])
+        caption = (
+            "The newest action that a policy sent, and what the cycle made of it: bounded in "
+            "force, smoothed, and faded once stale. A gap is an action that was not finite."
+        )
+        return Plot("Policy actions", caption, figure)
 
     def _timing(self) -> Plot:
         live = ["late cycles so far", "compute (µs)"] if self._has(LOOP_TIMING) else []

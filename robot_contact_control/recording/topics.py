@@ -20,6 +20,7 @@ SIGNALS = f"{OWN}signals/"
 # Signals that the report knows.
 TRUE_FORCE = "true_force"
 OBJECT_POSE = "object_pose"
+TRACKED_POSE = "tracked_pose"  # where the object is believed to be
 LOOP_TIMING = "loop_timing"  # late cycles so far, then the mean and the worst compute time in s
 
 

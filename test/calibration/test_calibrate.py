@@ -56,6 +56,15 @@ def test_the_truth_is_within_the_stated_uncertainty():
     assert "robot.payload.mass" not in found.changes
 
 
+def test_the_ranges_hold_the_true_friction_and_are_narrower_than_before():
+    errors = findings().model_errors
+    found = np.array(findings().changes["robot.friction.coulomb"])
+    wrong = np.abs(SETTINGS.arm.coulomb * TRUTH.coulomb_scale / found - 1)
+    assert (wrong < np.array(errors["coulomb_error"]) + 0.005).all()
+    assert max(errors["coulomb_error"]) < 0.1
+    assert 0 < max(errors["mass_error"][1:]) < 0.01 < errors["mass_error"][0]
+
+
 def test_the_corrected_links_could_exist():
     arm = with_changes(SETTINGS, findings().changes).arm
     assert arm.model != SETTINGS.arm.model and arm.described is SETTINGS.arm

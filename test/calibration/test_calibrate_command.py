@@ -15,6 +15,7 @@ from robot_contact_control.recording.logs import read_log
 from robot_contact_control.recording.samples import joined
 from robot_contact_control.resources import share_directory
 from robot_contact_control.scenarios.arms import load_configuration
+from robot_contact_control.scenarios.ranges import load_ranges
 
 CONFIG = str(share_directory() / "config" / "arm6.yaml")
 
@@ -26,7 +27,9 @@ def test_excite_calibrate_and_replay(tmp_path, capfd):
 
     log, out = tmp_path / "free.mcap", tmp_path / "calibrated.yaml"
     assert run("excite", "--config", CONFIG, "--travel", 0.4, "--out", log)[0] == 0
-    code, result = run("calibrate", log, "--config", CONFIG, "--out", out)
+    ranges = tmp_path / "ranges.yaml"
+    code, result = run("calibrate", log, "--config", CONFIG, "--out", out, "--ranges", ranges)
+    assert {k: list(v) for k, v in load_ranges(ranges).arm.items()} == result["model_errors"]
     assert code == 0 and max(result["error_after"]) < 0.05
     settings = load_configuration(out).settings
     assert list(settings["detector.threshold"]) == result["changes"]["detector.threshold"]
@@ -36,6 +39,10 @@ def test_excite_calibrate_and_replay(tmp_path, capfd):
     before = out.read_bytes()
     code, result = run("calibrate", log, "--config", out, "--out", out)
     assert code == 2 and "exists" in result["error"] and out.read_bytes() == before
+    for taken, cause in ((ranges, "exists"), (tmp_path / "new.yaml", "same file")):
+        words = "--out", tmp_path / "new.yaml", "--ranges", taken
+        code, result = run("calibrate", log, "--config", CONFIG, *words)
+        assert code == 2 and cause in result["error"] and not (tmp_path / "new.yaml").exists()
 
 
 @pytest.mark.live

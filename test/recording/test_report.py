@@ -60,6 +60,22 @@ def test_the_page_shows_the_run_and_needs_nothing_else(tmp_path):
     assert expected | set(run.settings.arm.joint_names) <= set(page.texts)
 
 
+def test_the_page_shows_the_grip_and_raw_and_clipped_actions_however_wild(tmp_path):
+    run = pushed_run()
+    records = run.records[:600].copy()
+    records["grip_force"][100:], records["gripper_opening"] = 5.0, 0.05
+    records["action_raw"][200:], records["action"][200:, 0] = [-0.5, 0, 0, 0, 0], -0.02
+    records["action_raw"][300:303, 1] = np.nan, np.inf, 1e308
+    with Recorder(tmp_path / "run.mcap", run.settings) as recorder:
+        recorder.add_records(records)
+        recorder.add_signal("tracked_pose", records["time"], records["tool_position"])
+    overview = write_report(recorder.path, tmp_path / "page.html")
+    expected = {"Grip", "Policy actions", "raw", "clipped", "object as tracked"}
+    assert expected <= set(Page(tmp_path / "page.html").texts)
+    assert overview.curves["action_raw"].floor()[1][-1, 0] == -0.5
+    assert overview.curves["action"].floor()[1][-1, 0] == -0.02
+
+
 def test_each_push_has_its_impulse_and_its_reflex(tmp_path):
     run = pushed_run()
     with Recorder(tmp_path / "run.mcap", run.settings) as recorder:
