@@ -1,0 +1,1 @@
+"""Residual policies: their file, what they observe, the environments and training."""
