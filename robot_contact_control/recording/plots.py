@@ -11,7 +11,12 @@ from matplotlib.figure import Figure
 from robot_contact_control.kernels.estimators.layout import ContactMode
 from robot_contact_control.recording.envelope import Envelope
 from robot_contact_control.recording.overview import Overview
-from robot_contact_control.recording.topics import LOOP_TIMING, OBJECT_POSE, TRACKED_POSE, TRUE_FORCE
+from robot_contact_control.recording.topics import (
+    LOOP_TIMING,
+    OBJECT_POSE,
+    TRACKED_POSE,
+    TRUE_FORCE,
+)
 
 STYLE: Any = {
     "font.size": 9,
