@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from robot_contact_control.realtime.export import shared_library
 REPOSITORY = Path(__file__).resolve().parents[1]
 PLUGIN = REPOSITORY / "ros2_control_plugin"
 ENGAGE, UPDATE, RELEASE = range(3)
+_BATCH = 125  # requests, which fit in a pipe with their replies
 _DEFINITIONS = (
     "NDEBUG",
     "PINOCCHIO_ENABLE_TEMPLATE_INSTANTIATION",
@@ -85,9 +87,21 @@ class Driver:
         return self._ask(ENGAGE, measurement)
 
     def update(self, measurement, ros_time=None, elapsed=0.001):
-        self._request.ros_time = round(1e9 * (measurement.time if ros_time is None else ros_time))
-        self._request.elapsed = round(1e9 * elapsed)
+        self._stamp(measurement.time if ros_time is None else ros_time, elapsed)
         return self._ask(UPDATE, measurement)
+
+    def update_all(self, measurements):
+        """Run the updates back to back, without this process in between to cool their caches."""
+        replies = []
+        for start in range(0, len(measurements), _BATCH):
+            batch = []
+            for measurement in measurements[start : start + _BATCH]:
+                self._stamp(measurement.time, 0.001)
+                batch.append(self._pack(UPDATE, measurement))
+            self._send(b"".join(batch))
+            time.sleep(_BATCH * 50e-6)
+            replies += [self._reply() for _ in batch]
+        return replies
 
     def release(self, measurement):
         return self._ask(RELEASE, measurement)
@@ -98,15 +112,24 @@ class Driver:
             return ""
         return self.process.communicate(timeout=30)[1].decode()
 
+    def _stamp(self, ros_time, elapsed):
+        self._request.ros_time, self._request.elapsed = round(1e9 * ros_time), round(1e9 * elapsed)
+
     def _ask(self, action, measurement):
+        self._send(self._pack(action, measurement))
+        return self._reply()
+
+    def _pack(self, action, measurement):
         request, n = self._request, self.joints
         request.action = action
         request.q[:n], request.v[:n] = measurement.q, measurement.v
         request.effort[:n] = 0.0 if measurement.torque is None else measurement.torque
         request.wrench[:] = 0.0 if measurement.wrench is None else measurement.wrench
-        self.process.stdin.write(request.tobytes())
+        return request.tobytes()
+
+    def _send(self, data):
+        self.process.stdin.write(data)
         self.process.stdin.flush()
-        return self._reply()
 
     def _reply(self):
         data = self.process.stdout.read(Reply.dtype.itemsize)

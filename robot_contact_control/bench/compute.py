@@ -1,9 +1,9 @@
-"""Times `Controller.step` beside its floor and the NumPy version, on one recorded motion."""
+"""Times ways to compute a cycle against each other, on one recorded motion."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from time import perf_counter_ns
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pinocchio as pin
@@ -11,6 +11,8 @@ import pinocchio as pin
 from robot_contact_control.arrays import Array
 from robot_contact_control.bench.numpy_cycle import NumpyCycle
 from robot_contact_control.controller import Controller
+from robot_contact_control.errors import RunError
+from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.plants.imperfections import draw
@@ -35,60 +37,87 @@ class Timing:
         return cls(*(np.percentile(nanoseconds, [50, 99.9, 100]) / 1e3).tolist())
 
 
-def _record(settings: Settings, q: Array, targets: list[Array]) -> list[list[Measurement]]:
-    """Run the closed loop on the realistic plant, and return each leg's measurements."""
+@dataclass(frozen=True)
+class Leg:
+    """A target for the tool, and what was measured on the way there."""
+
+    target: Array
+    measurements: list[Measurement]
+
+
+# Computes the cycles of a leg, and returns the nanoseconds that each took.
+Contender: TypeAlias = Callable[[Leg], list[int]]
+
+
+def record_motion(settings: Settings, q: Array, cycles: int) -> list[Leg]:
+    """Move the tool to and fro from `q`, in closed loop on the realistic plant."""
     flaws = draw("realistic", 0, len(q))
     plant = MujocoPlant(settings.arm, q, armature=settings["robot.armature"], imperfections=flaws)
-    controller, legs = Controller(settings), []
+    start, _ = Kinematics(settings.arm).tool_pose(q)
+    legs = [Leg(start + (leg % 2) * _STROKE, []) for leg in range(max(2, cycles // _LEG))]
+    controller = Controller(settings)
     controller.activate(q)
-    for target in targets:
-        controller.set_target(position=target)
-        legs.append(leg := list[Measurement]())
+    for leg in legs:
+        controller.set_target(position=leg.target)
         for _ in range(_LEG):
-            leg.append(m := plant.read())
+            leg.measurements.append(m := plant.read())
             out = controller.step(m.time, m.q, m.v, m.torque, m.wrench)
             plant.write(out.torque, out.position)
+    if out.phase in ("reflex", "fault"):
+        raise RunError(f"the motion ended in a {out.phase}, so the law would not be timed")
     return legs
 
 
-def time_cycle(
-    settings: Settings, q: Array, cycles: int, variants: Mapping[str, Mapping[str, Any]]
-) -> dict[str, Timing]:
-    """Time the floor, the NumPy cycle, and a controller for each named change of parameters.
+def take_turns(legs: list[Leg], contenders: Mapping[str, Contender]) -> dict[str, Timing]:
+    """Time each contender leg by leg, so that a change in the machine's load hits them alike."""
+    samples: dict[str, list[int]] = {name: [] for name in contenders}
+    for leg in legs:
+        for name, contender in contenders.items():
+            samples[name] += contender(leg)
+    return {name: Timing.of(times) for name, times in samples.items()}
 
-    They take turns, so that a change in the machine's load hits them alike.
-    """
-    start, rotation = Kinematics(settings.arm).tool_pose(q)
-    targets = [start + (leg % 2) * _STROKE for leg in range(max(2, cycles // _LEG))]
-    legs = _record(settings, q, targets)
-    in_numpy = NumpyCycle(settings, q)
-    controllers = {n: Controller(settings.updated(c, active=False)) for n, c in variants.items()}
-    for controller in controllers.values():
-        controller.activate(q)
-    model, frame, axes = settings.arm.model, settings.arm.tool_frame_id, pin.LOCAL_WORLD_ALIGNED
+
+def _timed(step: Callable[..., object], aim: Callable[[Array], None]) -> Contender:
+    def run(leg: Leg) -> list[int]:
+        aim(leg.target)
+        samples = []
+        for m in leg.measurements:
+            arguments = m.time, m.q, m.v, m.torque, m.wrench
+            before = perf_counter_ns()
+            step(*arguments)
+            samples.append(perf_counter_ns() - before)
+        return samples
+
+    return run
+
+
+def floor(arm: Arm) -> Contender:
+    """Pinocchio's terms alone, as any model-based Cartesian law in Python needs them."""
+    model, frame, axes = arm.model, arm.tool_frame_id, pin.LOCAL_WORLD_ALIGNED
     data = model.createData()
 
-    def floor(t: float, q: Array, v: Array, torque: Array, wrench: Array) -> None:
+    def step(t: float, q: Array, v: Array, torque: Array, wrench: Array) -> None:
         pin.computeAllTerms(model, data, q, v)
         pin.computeCoriolisMatrix(model, data, q, v)
         pin.updateFramePlacement(model, data, frame)
         pin.getFrameJacobian(model, data, frame, axes)
         pin.getFrameJacobianTimeVariation(model, data, frame, axes)
 
-    contenders: dict[str, Callable[..., object]] = {
-        "floor": floor,
-        **{name: controller.step for name, controller in controllers.items()},
-        "numpy": lambda t, *measured: in_numpy.step(*measured),
-    }
-    samples: dict[str, list[int]] = {name: [] for name in contenders}
-    for target, leg in zip(targets, legs, strict=True):
-        for controller in controllers.values():
-            controller.set_target(position=target)
-        in_numpy.reference.goal = target, rotation
-        for name, run in contenders.items():
-            for m in leg:
-                arguments = m.time, m.q, m.v, m.torque, m.wrench
-                before = perf_counter_ns()
-                run(*arguments)
-                samples[name].append(perf_counter_ns() - before)
-    return {name: Timing.of(times) for name, times in samples.items()}
+    return _timed(step, lambda target: None)
+
+
+def controller_step(settings: Settings, q: Array) -> Contender:
+    """`Controller.step`, from its arguments' checks to its result."""
+    controller = Controller(settings)
+    controller.activate(q)
+    return _timed(controller.step, controller.set_target)
+
+
+def in_numpy(settings: Settings, q: Array) -> Contender:
+    """The cycle in plain NumPy."""
+    cycle = NumpyCycle(settings, q)
+
+    def aim(target: Array) -> None:
+        cycle.reference.goal = target, cycle.reference.goal[1]
+
+    return _timed(lambda t, *measured: cycle.step(*measured), aim)

@@ -5,13 +5,13 @@ import importlib.util
 from dataclasses import asdict
 from typing import Any
 
-from robot_contact_control.bench.compute import Timing, time_cycle
+from robot_contact_control.bench import compute
 from robot_contact_control.cli.outcome import Outcome, progress
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.scenarios.arms import load_configuration, start_pose
 
 ARM = "arm7"
-MOST_FLOORS = 3.0
+MOST_FLOORS = 2.5
 _CYCLES = 10_000
 _LONGEST = 3600.0  # s
 _PLAIN = {"detector.estimators": False, "chatter.reaction": "none"}
@@ -40,10 +40,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     """Measure, and succeed if the step is within its multiple of the floor."""
     if not 0 <= arguments.duration <= _LONGEST:
         raise ContactControlError(f"--duration must be from 0 to {_LONGEST:g} seconds")
-    settings = load_configuration(arm=ARM).settings
     progress.print(f"Timing {_CYCLES} cycles of impedance control on 7 joints ...")
-    variants = {"step": {}, "plain": _PLAIN, "everything": _EVERYTHING}
-    timings = time_cycle(settings, start_pose(settings.arm), _CYCLES, variants)
+    timings = _time_cycle()
     ratio = timings["step"].median / timings["floor"].median
     data: dict[str, Any] = {f"{name}_us": asdict(timing) for name, timing in timings.items()}
     lines = [*_table(timings), f"The step takes {ratio:.2f} times the floor."]
@@ -68,7 +66,17 @@ def run(arguments: argparse.Namespace) -> Outcome:
     return Outcome(ratio <= MOST_FLOORS, "\n".join(lines), data)
 
 
-def _table(timings: dict[str, Timing]) -> list[str]:
+def _time_cycle() -> dict[str, compute.Timing]:
+    settings = load_configuration(arm=ARM).settings
+    q = start_pose(settings.arm)
+    contenders = {"floor": compute.floor(settings.arm)}
+    for name, changes in {"step": {}, "plain": _PLAIN, "everything": _EVERYTHING}.items():
+        contenders[name] = compute.controller_step(settings.updated(changes, active=False), q)
+    contenders["numpy"] = compute.in_numpy(settings, q)
+    return compute.take_turns(compute.record_motion(settings, q, _CYCLES), contenders)
+
+
+def _table(timings: dict[str, compute.Timing]) -> list[str]:
     rows = [f"{'µs per cycle':34}{'median':>9}{'p99.9':>9}{'worst':>9}"]
     for name, label in _LABELS.items():
         timing = timings[name]
