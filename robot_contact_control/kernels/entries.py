@@ -40,6 +40,16 @@ def _entries() -> dict[str, tuple[Any, Any]]:
     }
 
 
+def _optimise(module: Any, machine: Any) -> None:
+    """Tune for loops of at most nine turns, on which unrolling pays only if the count is known."""
+    llvm.set_option("kernels", "-unroll-runtime=false")
+    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    options.loop_vectorization = options.loop_interleaving = False
+    options.slp_vectorization = True
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+
+
 def compile_object() -> bytes:
     """Return position-independent machine code for this processor, exporting only the entries."""
     translate_only()
@@ -57,8 +67,7 @@ def compile_object() -> bytes:
             value.linkage = "internal"
     module.verify()
     machine = target_machine()
-    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
-    builder.getModulePassManager().run(module, builder)
+    _optimise(module, machine)
     if any(function.name.startswith(("Py", "numba_", "NRT_")) for function in module.functions):
         raise SystemExit("a kernel can raise or allocate, so its code would not stand alone")
     return bytes(machine.emit_object(module))

@@ -27,6 +27,11 @@ def kernel(function: _F) -> _F:
     return register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
+def inlined(function: _F) -> _F:
+    """Mark a kernel that is compiled into each caller, whose constant sizes unroll its loops."""
+    return register_jitable(no_cfunc_wrapper=True, forceinline=True, **OPTIONS)(function)
+
+
 def _array(context: Any, builder: Any, data: Any, shape: list[Any]) -> Any:
     array = context.make_array(types.Array(types.float64, len(shape), "C"))(context, builder)
     size = _WORD(8)

@@ -3,68 +3,68 @@
 import math
 
 from robot_contact_control.arrays import Array
-from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.intrinsics import inlined, scratch
 from robot_contact_control.kernels.shapes import MAX_JOINTS
 
 _JACOBI_TOLERANCE = 1e-5
 _JACOBI_SWEEPS = 10
 
 
-@kernel
+@inlined
 def clip(value: float, lower: float, upper: float) -> float:
     """Limit a value to an interval."""
     return min(max(value, lower), upper)
 
 
-@kernel
+@inlined
 def smoothing(rate: float, dt: float) -> float:
     """Return the share of its error that a first-order filter removes in `dt`."""
     return 1.0 - math.exp(-rate * dt)
 
 
-@kernel
+@inlined
 def copy(source: Array, out: Array, n: int) -> None:
     """out = source."""
     for i in range(n):
         out[i] = source[i]
 
 
-@kernel
+@inlined
 def fill(value: float, out: Array, n: int) -> None:
     """out = value."""
     for i in range(n):
         out[i] = value
 
 
-@kernel
+@inlined
 def scale(factor: float, out: Array, n: int) -> None:
     """out *= factor."""
     for i in range(n):
         out[i] *= factor
 
 
-@kernel
+@inlined
 def add_scaled(factor: float, x: Array, out: Array, n: int) -> None:
     """out += factor x."""
     for i in range(n):
         out[i] += factor * x[i]
 
 
-@kernel
+@inlined
 def subtract(a: Array, b: Array, out: Array, n: int) -> None:
     """out = a - b."""
     for i in range(n):
         out[i] = a[i] - b[i]
 
 
-@kernel
+@inlined
 def approach(target: Array, share: float, out: Array, n: int) -> None:
     """Move `out` by a share of its distance to `target`."""
     for i in range(n):
         out[i] += share * (target[i] - out[i])
 
 
-@kernel
+@inlined
 def dot(a: Array, b: Array, n: int) -> float:
     """Return aᵀ b."""
     total = 0.0
@@ -73,7 +73,7 @@ def dot(a: Array, b: Array, n: int) -> float:
     return total
 
 
-@kernel
+@inlined
 def all_within(x: Array, bound: float, n: int) -> bool:
     """Tell whether every entry is within ±bound, which NaN is not."""
     inside = True
@@ -82,17 +82,17 @@ def all_within(x: Array, bound: float, n: int) -> bool:
     return inside
 
 
-@kernel
+@inlined
 def multiply(matrix: Array, x: Array, out: Array, rows: int, columns: int) -> None:
     """out = A x."""
-    for i in range(rows):
-        total = 0.0
-        for j in range(columns):
-            total += matrix[i, j] * x[j]
-        out[i] = total
+    totals = scratch(MAX_JOINTS)
+    for j in range(columns):  # outermost, since mostly the rows are the constant
+        for i in range(rows):
+            totals[i] += matrix[i, j] * x[j]
+    copy(totals, out, rows)
 
 
-@kernel
+@inlined
 def add_transposed(matrix: Array, x: Array, out: Array, rows: int, columns: int) -> None:
     """out += Aᵀ x, for A of `rows` by `columns`."""
     for j in range(columns):
@@ -102,7 +102,7 @@ def add_transposed(matrix: Array, x: Array, out: Array, rows: int, columns: int)
         out[j] += total
 
 
-@kernel
+@inlined
 def matrix_product(a: Array, b: Array, out: Array, n: int) -> None:
     """out = A B, all square."""
     for i in range(n):
@@ -113,7 +113,7 @@ def matrix_product(a: Array, b: Array, out: Array, n: int) -> None:
             out[i, j] = total
 
 
-@kernel
+@inlined
 def copy_matrix(source: Array, out: Array, rows: int, columns: int) -> None:
     """out = source."""
     for i in range(rows):
@@ -121,7 +121,7 @@ def copy_matrix(source: Array, out: Array, rows: int, columns: int) -> None:
             out[i, j] = source[i, j]
 
 
-@kernel
+@inlined
 def set_identity(out: Array, n: int) -> None:
     """out = I."""
     for i in range(n):
@@ -129,18 +129,20 @@ def set_identity(out: Array, n: int) -> None:
             out[i, j] = 1.0 if i == j else 0.0
 
 
-@kernel
+@inlined
 def gram(matrix: Array, out: Array, rows: int, columns: int) -> None:
     """out = A Aᵀ."""
+    totals = scratch(MAX_JOINTS, MAX_JOINTS)
+    for k in range(columns):
+        for i in range(rows):
+            for j in range(i + 1):
+                totals[i, j] += matrix[i, k] * matrix[j, k]
     for i in range(rows):
         for j in range(i + 1):
-            total = 0.0
-            for k in range(columns):
-                total += matrix[i, k] * matrix[j, k]
-            out[i, j] = out[j, i] = total
+            out[i, j] = out[j, i] = totals[i, j]
 
 
-@kernel
+@inlined
 def cholesky(matrix: Array, factor: Array, n: int) -> None:
     """Factor A = L Lᵀ. The diagonal is stored inverted; NaN marks a matrix that is not positive."""
     for i in range(n):
@@ -151,7 +153,7 @@ def cholesky(matrix: Array, factor: Array, n: int) -> None:
             factor[i, j] = total * factor[j, j] if j < i else 1.0 / math.sqrt(total)
 
 
-@kernel
+@inlined
 def solve_lower(factor: Array, x: Array, n: int) -> None:
     """x = L⁻¹ x."""
     for i in range(n):
@@ -161,7 +163,7 @@ def solve_lower(factor: Array, x: Array, n: int) -> None:
         x[i] = total * factor[i, i]
 
 
-@kernel
+@inlined
 def solve(factor: Array, x: Array, n: int) -> None:
     """x = A⁻¹ x, given A's Cholesky factor."""
     solve_lower(factor, x, n)
@@ -172,7 +174,7 @@ def solve(factor: Array, x: Array, n: int) -> None:
         x[i] = total * factor[i, i]
 
 
-@kernel
+@inlined
 def inverse_from_factor(factor: Array, out: Array, n: int) -> None:
     """out = A⁻¹, given A's Cholesky factor."""
     half = scratch(MAX_JOINTS, MAX_JOINTS)
@@ -182,7 +184,7 @@ def inverse_from_factor(factor: Array, out: Array, n: int) -> None:
     gram(half, out, n, n)
 
 
-@kernel
+@inlined
 def _rotate_columns(matrix: Array, p: int, q: int, cos: float, sin: float, n: int) -> None:
     for k in range(n):
         first, second = matrix[k, p], matrix[k, q]
@@ -190,7 +192,7 @@ def _rotate_columns(matrix: Array, p: int, q: int, cos: float, sin: float, n: in
         matrix[k, q] = sin * first + cos * second
 
 
-@kernel
+@inlined
 def diagonalise(matrix: Array, basis: Array, n: int) -> None:
     """Make a symmetric matrix diagonal by Jacobi rotations, and turn `basis` along with it.
 
