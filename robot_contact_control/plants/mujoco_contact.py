@@ -22,6 +22,7 @@ IMPEDANCE_RATIO = 1e6
 _CONTACT_IMPEDANCE = 1e-4  # the least that MuJoCo accepts
 _STICKING_IMPEDANCE = 0.9999  # the most that it accepts
 _LONGEST_STEP = 0.25e-3  # s
+_LONGEST_GRASP_STEP = 1e-3 / 3  # s; a step costs more with a grasp
 _SHORTEST_STEP = 1e-6  # s
 _PHASE_PER_STEP = 0.25  # rad of the fastest contact oscillation
 _SLIP_REMOVED_PER_STEP = 0.5  # share of the slip speed that sticking friction aims to remove
@@ -33,7 +34,7 @@ _ITEM_WEIGHT_SHARE = 0.2  # of its inverse mass; more creeps in a grasp, less ho
 
 def physics_steps(period: float, scene: Scene, mechanics: Mechanics) -> int:
     """Return how many physics steps a period needs to resolve the stiffest contact."""
-    step = _LONGEST_STEP
+    step = _LONGEST_GRASP_STEP if scene.item else _LONGEST_STEP
     for body in scene.bodies:
         points = len(solids(body))  # a peg's flat end may rest on all of them
         spring_rate = math.sqrt(points * body.stiffness / mechanics.least_mass)
@@ -99,7 +100,7 @@ def set_grip_surface(
     damping = 2 * _ITEM_DAMPING_RATIO * math.sqrt(item.stiffness * min(item.mass, DRIVE_MASS))
     weight = (inverse_weight(mechanics) + item_inverse_weight(item)) / FACE_POINTS
     _set_contact(pair, item.stiffness, damping, item.friction, weight, step)
-    if sticky:
+    if sticky and item.adhesion:
         pair.adhesion = item.adhesion / FACE_POINTS
         pair.gap = 2 * item.adhesion / item.stiffness  # how far the bond stretches
 

@@ -94,6 +94,10 @@ def _add_grasp(
     mechanics: Mechanics,
 ) -> None:
     """Add the gripper and the item, and let both touch the scene's solids."""
+    if tuple(map(int, mujoco.__version__.split(".")[:2])) < (4, 2):
+        # In 3.3, for one, two boxes silently meet with another stiffness.
+        raise ContactControlError(f"an item needs MuJoCo 4.2 or later, got {mujoco.__version__}")
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND  # they cost more than they save
     step = spec.option.timestep
     hand = add_hand(spec.body(TOOL))
     add_item(spec, item)

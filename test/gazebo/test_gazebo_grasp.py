@@ -1,20 +1,16 @@
 """The gripper and the item in Gazebo. `pytest -s` prints figures of docs/gazebo.md."""
 
 from contextlib import ExitStack, closing
-from dataclasses import replace
 
 import numpy as np
 import pinocchio as pin
 import pytest
 from model.arm_descriptions import bundled
-from plants.grasping import FLOOR, G, Rig, cube, in_hand, turned
-from plants.grasping import PEDESTAL as HARD_PEDESTAL
+from plants.grasping import FLOOR, PEDESTAL, G, Rig, cube, in_hand, turned
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.plants.gazebo_plant import GazeboPlant
 from robot_contact_control.plants.scene import Body, Scene
-
-PEDESTAL = replace(HARD_PEDESTAL, stiffness=1e5)
 
 
 @pytest.fixture
@@ -62,7 +58,7 @@ def test_a_weak_grip_slips_as_it_should_and_the_pad_sees_it(rigs):
 
 
 def test_a_released_cube_lands_unnoticed_and_a_reset_brings_it_back(rigs):
-    rig = rigs(bodies=[PEDESTAL, replace(FLOOR, stiffness=1e5)])
+    rig = rigs(bodies=[PEDESTAL, FLOOR])
     assert not any(truth.peak_force for truth in rig.run(0.05))
     rig.hold()
     rig.plant.grip(0.08, 5)

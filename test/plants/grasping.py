@@ -10,8 +10,8 @@ from robot_contact_control.plants.scene import Body, Item, Scene
 
 G = 9.81
 MASSES = np.array([3.0, 2.0])  # what each slide moves
-PEDESTAL = Body("pedestal", "box", (0.06, 0.06, 0.1), (0, 0, -0.075), friction=0.5, stiffness=1e6)
-FLOOR = Body("floor", "box", (2, 2, 0.1), (0, 0, -0.275), friction=0.5, stiffness=1e6)
+PEDESTAL = Body("pedestal", "box", (0.06, 0.06, 0.1), (0, 0, -0.075), friction=0.5)
+FLOOR = Body("floor", "box", (2, 2, 0.1), (0, 0, -0.275), friction=0.5)
 
 
 def turned(degrees):

@@ -17,7 +17,7 @@ from robot_contact_control.plants.mujoco_plant import MujocoPlant
 from robot_contact_control.plants.scene import Body, Scene
 
 Rig = partial(AnyRig, MujocoPlant)
-EXTREMES = [(0.1, 1e5), (0.08, 1e6), (0.5, 0.5e5), (0.5, 1e6), (0.08, 1.5e5)]
+EXTREMES = [(0.1, 1e5), (0.08, 1e6), (0.5, 0.5e5), (0.5, 1e6), (0.08, 1.1e5), (0.08, 1.5e5)]
 
 
 def check(label, measured, theory, tolerance):
@@ -100,7 +100,9 @@ def test_the_friction_moment_is_that_of_two_square_pads(share, turns):
 
 @pytest.mark.parametrize(("mass", "stiffness"), EXTREMES)
 def test_a_dropped_cube_rebounds_and_comes_to_rest_unnoticed(mass, stiffness):
-    rig = Rig(cube(mass=mass, stiffness=stiffness), [FLOOR], start=(0.3, 0))
+    rig = Rig(
+        cube(mass=mass, stiffness=stiffness), [replace(FLOOR, stiffness=stiffness)], start=(0.3, 0)
+    )
     fall = rig.run(0.6)
     heights = np.array([truth.item_position[2] for truth in fall]) + 0.2
     restitution = np.sqrt(heights[220:].max() / 0.2)
@@ -114,7 +116,7 @@ def test_a_dropped_cube_rebounds_and_comes_to_rest_unnoticed(mass, stiffness):
 @pytest.mark.parametrize(("mass", "stiffness"), EXTREMES[:3])
 def test_a_cube_that_lands_on_a_corner_ends_on_a_face(mass, stiffness):
     item = cube(mass=mass, stiffness=stiffness, orientation=(0.3, 0.2, 0.1, 0.9))
-    end = Rig(item, [FLOOR], start=(0.5, 0)).run(1.0)[-1]
+    end = Rig(item, [replace(FLOOR, stiffness=stiffness)], start=(0.5, 0)).run(1.0)[-1]
     assert end.item_position[2] == pytest.approx(-0.2, abs=2e-4)
     assert np.linalg.norm(end.item_position[:2]) < 0.3
 
@@ -127,7 +129,7 @@ def test_a_pushed_cube_slides_as_far_as_friction_lets_it():
 
 
 def test_the_scene_s_force_on_a_held_cube_is_contact():
-    rig = Rig(bodies=[replace(PEDESTAL, stiffness=1e5)])
+    rig = Rig()
     rig.grasp(20)
     rig.move((0, -5e-4), 0.1)
     end = rig.run(0.2)[-1]
