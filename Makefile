@@ -4,8 +4,11 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The rclpy wheels must never be installed over a sourced ROS, so then the system's packages serve.
 EXTRAS := $(if $(ROS_DISTRO),dev,dev,ros)
+# One worker more than there are cores, since the live tests mostly wait. See test/conftest.py.
+WORKERS ?= $(shell expr $$(nproc) + 1)
+PARALLEL := --numprocesses $(WORKERS) --maxprocesses 8 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo install test lint test-viewer test-plugin test-franka test-recordings \
+.PHONY: demo install kernels test lint test-viewer test-plugin test-franka test-recordings \
 	test-learning test-cluster clean
 
 demo: install
@@ -18,8 +21,11 @@ $(VENV)/.installed: setup.py
 	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
 	touch $@
 
-test: install
-	test/isolated $(BIN)/python -m pytest $(ARGS)
+kernels: install
+	$(BIN)/python -c 'from robot_contact_control.realtime.library import library; library()'
+
+test: kernels
+	test/isolated $(BIN)/python -m pytest $(or $(ARGS),$(PARALLEL))
 
 lint: install
 	$(BIN)/ruff check .

@@ -32,7 +32,7 @@ setup(
     ],
     install_requires=[
         "coal>=3.0",
-        "joblib>=1.3",
+        "joblib>=1.5",
         "lz4>=4",
         "matplotlib>=3.6",
         "mcap>=1.1",
@@ -61,7 +61,7 @@ setup(
             "import-linter",
             "mypy",
             "pytest",
-            "pytest-xdist",
+            "pytest-xdist>=3.8",
             "ruff",
             "types-PyYAML",
         ],

@@ -42,12 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Outcome:
     """Make the change, if any, and report the values that the nodes then have."""
     names, changes = _parse(arguments.words)
-    block_path(arguments.namespace)  # which checks it, and the domain
+    block = block_path(arguments.namespace)  # which checks it, and the domain
     require_ros()
     from robot_contact_control.nodes.client import Client
 
     values: dict[str, Any] = {}
     with Client(arguments.namespace) as client:
+        if block.exists() and not names:  # the controller runs, however late it is discovered
+            client.wait(lambda: "contact_controller" in client.node_names(), _DISCOVERY_TIME)
         for node in _find(client, {_OWNERS[name] for name in names}):
             if changes:
                 client.set_parameters(node, changes)
