@@ -11,7 +11,7 @@ from robot_contact_control.nodes.schema import HOSTING, PUBLISHING, RECORDING
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
 from robot_contact_control.realtime.shared import block_path
 from robot_contact_control.scenarios.arms import parse_overrides
-from robot_contact_control.tasks.schema import RECOVERY
+from robot_contact_control.tasks.schema import SUPERVISOR
 
 if TYPE_CHECKING:
     from robot_contact_control.nodes.client import Client
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _SCHEMAS = {
     "contact_controller": (*CONTROLLER, *HOSTING, *PUBLISHING),
     "contact_detector": DETECTOR,
-    "supervisor": RECOVERY,
+    "supervisor": SUPERVISOR,
     "recorder": RECORDING,
 }
 _OWNERS = {parameter.name: node for node, schema in _SCHEMAS.items() for parameter in schema}

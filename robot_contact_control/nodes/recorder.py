@@ -21,10 +21,10 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.realtime.shared import RECORDER
 from robot_contact_control.recording.black_box import BlackBox
-from robot_contact_control.tasks.schema import RECOVERY
+from robot_contact_control.tasks.schema import SUPERVISOR
 
 _PERIOD = 0.2  # s; the ring holds seconds
-_OWNERS = {"contact_controller": CONTROLLER, "contact_detector": DETECTOR, "supervisor": RECOVERY}
+_OWNERS = {"contact_controller": CONTROLLER, "contact_detector": DETECTOR, "supervisor": SUPERVISOR}
 
 
 class _BacklogReader(RingReader):

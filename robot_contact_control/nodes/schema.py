@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from robot_contact_control.parameters.parameter import Parameter as P
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
-from robot_contact_control.tasks.schema import PLANNER, RECOVERY
+from robot_contact_control.tasks.schema import PLANNER, SUPERVISOR
 
 
 class HostKind(IntEnum):
@@ -47,7 +47,7 @@ RECORDING = (
 EVERY_PARAMETER = (
     *CONTROLLER,
     *DETECTOR,
-    *RECOVERY,
+    *SUPERVISOR,
     *PLANNER,
     *HOSTING,
     *HARDWARE,

@@ -24,7 +24,7 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
 from robot_contact_control.tasks.obstacles import Obstacle
 from robot_contact_control.tasks.recovery import Recovery, Report, State
-from robot_contact_control.tasks.schema import RECOVERY
+from robot_contact_control.tasks.schema import SUPERVISOR
 
 CONTROLLER = "contact_controller"
 
@@ -33,7 +33,7 @@ class Supervisor(ArmNode):
     """Carries out `Recovery`'s effects over ROS. To the block it writes only a heartbeat."""
 
     def __init__(self) -> None:
-        super().__init__("supervisor", (*RECOVERY, *PUBLISHING))
+        super().__init__("supervisor", (*SUPERVISOR, *PUBLISHING))
         self._link: BlockLink | None = None
         self._connected = False
 

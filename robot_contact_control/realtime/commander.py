@@ -176,7 +176,8 @@ class Commander:
         width, force = as_vector("the grip's width and force", [width, force], 2).tolist()
         if not 0.0 <= width <= _WIDEST_GRIP:
             raise ContactControlError(f"the grip's width must be 0 to 1 m, got {width:g}")
-        if not 0.0 < force <= (most := self.settings["grip.max_force"]):
+        most = self.settings["grip.max_force"]
+        if not 0.0 < force <= most:
             raise ContactControlError(
                 f"the grip's force must be above 0 and at most grip.max_force, {most:g} N; "
                 f"got {force:g}"
@@ -188,7 +189,8 @@ class Commander:
         """Put a held item into the model. `center` is in the tool frame."""
         (mass,) = as_vector("the load's mass", [mass], 1).tolist()
         lever = as_vector("the load's centre", center, 3)
-        if not 0.0 <= mass <= (most := self.settings["grip.max_load"]):
+        most = self.settings["grip.max_load"]
+        if not 0.0 <= mass <= most:
             raise ContactControlError(
                 f"the load's mass must be 0 to grip.max_load, {most:g} kg; got {mass:g}"
             )

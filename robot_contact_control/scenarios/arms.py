@@ -17,16 +17,17 @@ from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
 from robot_contact_control.parameters.settings import Settings, flatten
 from robot_contact_control.resources import share_directory
 from robot_contact_control.scenarios.posture import working_posture
-from robot_contact_control.tasks.schema import PLANNER, RECOVERY
+from robot_contact_control.tasks.schema import PLANNER, SUPERVISOR
 
 DEFAULT_ARM = "arm6"
 _SCHEMAS = {
     "contact_controller": CONTROLLER,
     "contact_detector": DETECTOR,
-    "supervisor": RECOVERY,
+    "supervisor": SUPERVISOR,
     "planner": PLANNER,
 }
 _OWNERS = {parameter.name: node for node, schema in _SCHEMAS.items() for parameter in schema}
+_SHARED = ("robot.", "grip.")
 _TEXTS = {p.name for schema in _SCHEMAS.values() for p in schema if p.kind is str}
 # What a file may hold that matters only when ROS itself starts the nodes from it.
 ROS_ONLY = (
@@ -64,13 +65,18 @@ class Configuration:
         return Settings(self.arm, _owned(self.given, "planner"), PLANNER)
 
     @property
+    def everything(self) -> Settings:
+        """The parameters of all nodes in one, as a node sees them at its start."""
+        return Settings(self.arm, self.given, [p for schema in _SCHEMAS.values() for p in schema])
+
+    @property
     def node_values(self) -> dict[str, dict[str, Any]]:
-        """The given values by node, with lists for arrays. Every node gets `robot.*`."""
+        """The given values by node, with lists for arrays. Every node gets `_SHARED`."""
         return {
             node: {
                 name: list(value) if isinstance(value, tuple) else value
                 for name, value in self.given.items()
-                if _OWNERS[name] == node or name.startswith("robot.")
+                if _OWNERS[name] == node or name.startswith(_SHARED)
             }
             for node in _SCHEMAS
         }
@@ -151,7 +157,7 @@ def _file_values(path: str | Path) -> dict[str, Any]:
         _check_names(name for name in section if name.partition(".")[0] not in ROS_ONLY)
         for name in section.keys() & _OWNERS.keys():
             owner = _OWNERS[name]
-            if name not in sections[owner] and not name.startswith("robot."):
+            if name not in sections[owner] and not name.startswith(_SHARED):
                 raise ContactControlError(
                     f"parameter file {path} gives {name} to {node}, but it belongs to {owner}"
                 )
@@ -171,7 +177,7 @@ def _owned(values: Mapping[str, Any], *nodes: str) -> dict[str, Any]:
 
 def _checked(arm: Arm, values: Mapping[str, Any]) -> Configuration:
     _check_names(values)
-    recovery = Settings(arm, _owned(values, "supervisor"), RECOVERY)
+    recovery = Settings(arm, _owned(values, "supervisor"), SUPERVISOR)
     planner = Settings(arm, _owned(values, "planner"), PLANNER)
     settings = Settings(arm, _owned(values, "contact_controller", "contact_detector"))
     canonical = {**settings, **recovery, **planner}

@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.scenarios.witness import Testimony
+from robot_contact_control.tasks.motion import Pose
+from robot_contact_control.tasks.picking.states import TaskReport
 from robot_contact_control.tasks.recovery import Report, State
 
 if TYPE_CHECKING:
@@ -20,6 +24,7 @@ class Journal:
     ) -> None:
         self.events: list[ContactEvent] = []
         self.reports: list[Report] = []
+        self.task_reports: list[TaskReport] = []
         self._recorder, self._tell = recorder, tell
 
     def add_records(self, records: Any, lost: int = 0) -> None:
@@ -39,11 +44,21 @@ class Journal:
 
     def add_report(self, report: Report) -> None:
         """Take a change of the supervisor's state. Plain motion is not worth a note."""
-        routine = (State.IDLE, State.MOVING)
+        routine = (State.IDLE, State.MOVING, State.PLANNING)
         recovering = bool(self.reports) and self.reports[-1].state not in routine
         self.reports.append(report)
         if report.state not in routine or recovering or report.retries:
             self.add_note(report.time, f"{report.state.value.replace('_', ' ')}: {report.reason}")
+
+    def add_task_report(self, report: TaskReport) -> None:
+        """Take a change of the task's state, or what has happened in it."""
+        self.task_reports.append(report)
+        self.add_note(report.time, f"{report.state.value.replace('_', ' ')}: {report.reason}")
+
+    def add_tracked(self, time: float, believed: Callable[[], Pose | None]) -> None:
+        """Take where the supervisor believes the item to be."""
+        if self._recorder and (item := believed()):
+            self._recorder.add_signal("tracked_pose", [time], [item.position])
 
     def add_mode(self, time: float, mode: Mode) -> None:
         """Take a change of the control law."""
@@ -57,9 +72,14 @@ class Journal:
         self._say(time, text)
 
     def add_truth(self, truth: Testimony) -> None:
-        """Take the true force, for the plots."""
+        """Take the true force and any item's true position, for the plots."""
         if self._recorder:
             self._recorder.add_signal("true_force", truth.time, truth.force)
+            if np.isfinite(truth.item_position).all():
+                every = slice(None, None, 10)
+                self._recorder.add_signal(
+                    "object_pose", truth.time[every], truth.item_position[every]
+                )
 
     def _say(self, time: float, text: str) -> None:
         if self._tell:

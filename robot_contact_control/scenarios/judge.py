@@ -11,6 +11,8 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.plants.scene import Scene
 from robot_contact_control.plants.solids import socket_floor
+from robot_contact_control.scenarios.journal import Journal
+from robot_contact_control.scenarios.pick_judge import score_pick
 from robot_contact_control.scenarios.stage import Intentions, Span
 from robot_contact_control.scenarios.witness import Testimony
 from robot_contact_control.tasks.recovery import Report, State
@@ -30,6 +32,12 @@ METRICS = {
     "back_off": "m",
     "goal_error": "m",
     "placement_error": "m",
+    "in_bin": "",
+    "slip": "m",
+    "slips": "",
+    "false_slips": "",
+    "drops": "",
+    "transport_grip": "N",
     "hand_travel": "m",
     "final_speed": "m/s",
 }
@@ -56,20 +64,16 @@ class Criterion:
 
 
 def score(
-    truth: Testimony,
-    scene: Scene,
-    intentions: Intentions,
-    events: Sequence[ContactEvent],
-    reports: Sequence[Report],
+    truth: Testimony, scene: Scene, intentions: Intentions, journal: Journal
 ) -> dict[str, float]:
     """Return the metrics that apply, in the order of `METRICS`."""
     if not len(truth.time):
         return {}
-    end = float(truth.time[-1])
+    end, events, reports = float(truth.time[-1]), journal.events, journal.reports
     metrics = {
         "duration": end - float(truth.time[0]) + truth.period,
         "peak_force": float(truth.peak_force.max()),
-        "retries": sum(report.state is State.PLANNING for report in reports),
+        "retries": sum(map(_is_retry, reports)),
         "final_speed": float(np.linalg.norm(_travel(truth, end - _FINAL_TIME, end))) / _FINAL_TIME,
         **_force_metrics(truth, intentions.forces),
         **_detection_metrics(truth, [event for event in events if event.kind == "start"]),
@@ -83,11 +87,17 @@ def score(
     if scene.peg and floors:
         tip = _position(truth, intentions.seated or end)
         metrics["placement_error"] = min(float(np.linalg.norm(tip - floor)) for floor in floors)
+    if intentions.order:
+        metrics.update(score_pick(truth, intentions.order, journal.task_reports))
     if pushes := [push for push in intentions.pushes if push.vector.any()]:
         metrics["hand_travel"] = min(
             float(_travel(truth, push.start, push.end) @ _unit(push.vector)) for push in pushes
         )
     return {name: metrics[name] for name in METRICS if name in metrics}
+
+
+def _is_retry(report: Report) -> bool:
+    return report.state is State.PLANNING and report.retries > 0
 
 
 def _unit(vector: Array) -> Array:
@@ -155,7 +165,7 @@ def _back_offs(
     distances = []
     for before, report in pairwise(reports):
         earlier = [time for time in hits if time <= before.time]
-        if report.state is State.PLANNING and earlier:
+        if _is_retry(report) and earlier:
             near = np.abs(truth.time - earlier[-1]) < _BOUNCE_TIME
             forces = truth.force[near] - truth.force[near][0]
             force = forces[np.argmax(np.linalg.norm(forces, axis=1))]

@@ -1,7 +1,7 @@
 """Runs a trial in one process: the cycle, the supervisor's logic and the planner, in step."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,15 +12,20 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.contact.events import EventTracker
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import Mode
+from robot_contact_control.plants.camera import Sighting
 from robot_contact_control.plants.interface import SimulatedPlant
 from robot_contact_control.realtime.local import LocalCycle
 from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.scenarios.journal import Journal
+from robot_contact_control.scenarios.peripherals import Peripherals
 from robot_contact_control.scenarios.simulators import make_plant
 from robot_contact_control.scenarios.trial import Result, Trial
 from robot_contact_control.scenarios.witness import Witness
 from robot_contact_control.tasks.motion import REFUSAL, ArmState, Pose, Trajectory
 from robot_contact_control.tasks.obstacles import Obstacle
+from robot_contact_control.tasks.picking.machine import PickAndPlace
+from robot_contact_control.tasks.picking.order import Order
+from robot_contact_control.tasks.picking.states import TaskReport, TaskState
 from robot_contact_control.tasks.planning.planner import Planner
 from robot_contact_control.tasks.recovery import Recovery, Report
 
@@ -28,7 +33,10 @@ TICK = 0.01  # s between looks at the arm
 
 
 class Lockstep:
-    """Stands in for the nodes and their topics: it is recovery's `Effects` and the `Operator`."""
+    """Stands in for the nodes and their topics: it is the `Operator` and all `Effects`.
+
+    `record` is the newest cycle's, and each of `on_tick` is called at the end of each tick.
+    """
 
     def __init__(self, trial: Trial, plant: SimulatedPlant, journal: Journal | None = None) -> None:
         settings = trial.configuration.settings
@@ -42,6 +50,14 @@ class Lockstep:
         self._ring, self._tracker = RingReader(self.cycle.block), EventTracker(settings)
         self._joints = len(settings.arm.joint_names)
         self._request: tuple[Pose, Sequence[Obstacle], float] | None = None
+        self._old_plan: Trajectory | None = None
+        self._stale = trial.scenario.conditions.stale_plan
+        self.on_tick: list[Callable[[], None]] = []
+        self.task = PickAndPlace(trial.configuration.everything, self.recovery, self)
+        self._peripherals = None
+        if item := trial.scene.item:
+            given = self.task.tracker.mount, trial.scenario.conditions, trial.seed
+            self._peripherals = Peripherals(self.cycle.block, plant, item, *given)
         self.cycle.commander.activate()
         self.tick()
 
@@ -58,14 +74,22 @@ class Lockstep:
             else:
                 plant.write(torque, position)
             self.witness.look()
+            for sighting in self._peripherals.step() if self._peripherals else ():
+                self._see(sighting)
         records = self._ring.read()
         self.journal.add_records(records)
         for event in self._tracker.feed(records):
             self.journal.add_event(event)
             self.recovery.on_event(event)
-        self.stage.arm = ArmState.from_record(records[-1], self._joints)
-        self.recovery.update(self.stage.arm)
+        self.record = records[-1]
+        arm = self.stage.arm = ArmState.from_record(self.record, self._joints)
+        self.recovery.update(arm)
+        if self._peripherals:
+            self.task.update(arm)
+            self.journal.add_tracked(arm.time, lambda: self.task.item)
         self._answer_request()
+        for call in self.on_tick:
+            call()
 
     def run(self, watch: Callable[[ArmState], None] | None = None) -> Result:
         """Run the trial's steps, and score them. `watch` is shown the arm at every tick."""
@@ -110,6 +134,23 @@ class Lockstep:
         self.stage.report = report
         self.journal.add_report(report)
 
+    def announce_task(self, report: TaskReport) -> None:
+        """Keep a change of the task's state."""
+        self.stage.task = report
+        self.journal.add_task_report(report)
+
+    def start_task(self, order: Order) -> None:
+        """Start the pick-and-place."""
+        self.task.start(order, self.trial.configuration.everything)
+
+    def set_grip(self, width: float, force: float) -> None:
+        """Command the gripper."""
+        self.cycle.commander.set_grip(width, force)
+
+    def set_load(self, mass: float, center: Array) -> None:
+        """Put the held item into the model."""
+        self.cycle.commander.set_load(mass, center)
+
     def set_force(self, force: Array) -> None:
         """Set the force that the tool applies."""
         self.cycle.commander.set_target(wrench=[*force, 0.0, 0.0, 0.0])
@@ -138,6 +179,14 @@ class Lockstep:
         """Add a line to the recording."""
         self.journal.add_note(self.stage.arm.time, text)
 
+    def _see(self, sighting: Sighting) -> None:
+        pose = pin.SE3(sighting.rotation, sighting.position)
+        with suppress(ContactControlError):  # too late to be of use, as the node would say
+            if sighting.kind == "camera":
+                self.task.on_camera(sighting.stamp, pose)
+            else:
+                self.task.on_object(sighting.stamp, self.task.tracker.mount * pose, on_tool=True)
+
     def _answer_request(self) -> None:
         if self._request is None:
             return
@@ -147,8 +196,12 @@ class Lockstep:
         except ContactControlError as error:
             self.note(f"planner: {error}")
             plan = REFUSAL
+        plan = replace(plan, stamp=stamp)
+        if self._stale and self._old_plan and self.stage.task.state is TaskState.TRANSPORT:
+            plan, self._stale = self._old_plan, False
+        self._old_plan = plan
         try:
-            self.recovery.on_trajectory(replace(plan, stamp=stamp))
+            self.recovery.on_trajectory(plan)
         except ContactControlError as error:
             self.note(f"supervisor: the plan is dropped: {error}")
 
@@ -163,6 +216,8 @@ def plant_for(trial: Trial, **options: Any) -> SimulatedPlant:
         seed=trial.seed,
         scene=trial.scene,
         sensor=trial.scenario.sensor,
+        drawn=trial.drawn,
+        sensor_range=trial.scenario.conditions.sensor_range,
         **options,
     )
     try:

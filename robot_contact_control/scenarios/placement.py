@@ -21,13 +21,14 @@ class Placement:
     """A frame at the tool's start. Its axes are the base's, in another order if need be.
 
     The tool points along -z, as nearly as a base axis allows. y is a direction in which it can
-    move, across the arm if it can, or else inwards.
+    move, across the arm if it can, or else inwards. `in_base` gives the base frame itself.
     """
 
     kinematics: Kinematics
     q: Array
     start: Pose
     axes: Array  # as columns, in the base frame
+    origin: Array
 
     @classmethod
     def at(cls, kinematics: Kinematics, q: Array) -> "Placement":
@@ -39,7 +40,15 @@ class Placement:
         sideways = [axis for axis in range(6) if not _AXES[axis] @ z]
         merit = np.cross(_AXES, z) @ outward - 0.01 * _AXES @ outward
         y = _AXES[max(sideways, key=lambda i: (movable[i], merit[i]))]
-        return cls(kinematics, q, start, np.column_stack([np.cross(y, z), y, z]))
+        return cls(kinematics, q, start, np.column_stack([np.cross(y, z), y, z]), start.position)
+
+    @classmethod
+    def in_base(cls, kinematics: Kinematics, seed: Array, position: Array) -> "Placement":
+        """Return the base frame, for an arm whose tool starts at a point with its z axis down."""
+        rotation = kinematics.tool_pose(seed)[1]
+        rotation = pin.Quaternion.FromTwoVectors(rotation[:, 2], _AXES[5]).matrix() @ rotation
+        q = kinematics.inverse(position, rotation, seed)
+        return cls(kinematics, q, Pose(position, rotation), np.eye(3), np.zeros(3))
 
     @property
     def subject(self) -> str:
@@ -51,7 +60,7 @@ class Placement:
 
     def point(self, offset: ArrayLike) -> Array:
         """Return a point of this frame in the base frame."""
-        return self.start.position + self.vector(offset)
+        return self.origin + self.vector(offset)
 
     def vector(self, components: ArrayLike) -> Array:
         """Return a vector of this frame on base axes."""

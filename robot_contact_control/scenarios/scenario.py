@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,44 +12,46 @@ from robot_contact_control.errors import ContactControlError, unknown_name
 from robot_contact_control.parameters.files import check_format_version, read_yaml
 from robot_contact_control.parameters.parameter import Parameter as P
 from robot_contact_control.parameters.settings import flatten
-from robot_contact_control.plants.scene import MAX_STIFFNESS, Body, Peg, Scene
+from robot_contact_control.plants.scene import MAX_STIFFNESS, Body, Item, Peg, Scene
 from robot_contact_control.resources import share_directory
+from robot_contact_control.scenarios.conditions import FIELDS as CONDITIONS
+from robot_contact_control.scenarios.conditions import Conditions
 from robot_contact_control.scenarios.guarded import Approach, Insert
 from robot_contact_control.scenarios.judge import METRICS, Criterion
+from robot_contact_control.scenarios.picking import PickAndPlace
+from robot_contact_control.scenarios.ranges import Ranges
 from robot_contact_control.scenarios.steps import Move, Press, Push, Step, Wait, Wipe
+from robot_contact_control.tasks.picking.order import bin_bodies
 
 FORMAT_VERSION = 1
 MAX_BODIES = 50
 MAX_STEPS = 100
 STEPS: dict[str, type[Step]] = {
-    kind.__name__.lower(): kind for kind in (Move, Approach, Insert, Press, Wipe, Push, Wait)
+    kind.keyword(): kind for kind in (Move, Approach, Insert, Press, Wipe, Push, Wait, PickAndPlace)
 }
 _KEYS = (
-    "format_version",
-    "sensor",
-    "parameters",
-    "peg",
-    "bodies",
-    "misplacement",
-    "steps",
-    "success",
+    *("format_version", "start", "sensor", "parameters", "peg", "item", "bodies", "unknown"),
+    *("misplacement", "scatter", "ranges", "conditions", "steps", "success"),
 )
+_START = P("start", (0.0, 0.0, 0.0), "Where the tool starts, in the base frame.", "m", -10, 10, 3)
+_SCATTER = P("scatter", (0.0, 0.0), "Of the item: along x and y, and about z.", "m, rad", 0, 4, 2)
 _MISPLACEMENT = P("misplacement", 0.0, "Of all bodies across z, in a direction by seed.", "m", 0, 1)
-_BODY_KEYS = [field.name for field in dataclasses.fields(Body)]
-_REQUIRED_BODY_KEYS = ("name", "shape", "size", "position")
+_OF_ITEM = {"mass", "adhesion", "scatter", *(p.name for p in CONDITIONS)} - {"sensor_range"}
 
 # What `--set` may change in any scenario.
 OVERRIDES = (
     P("scenario.sensor", True, "Whether the arm has a force-torque sensor."),
-    P("scenario.stiffness", 1e5, "Of every body.", "N/m", 1, MAX_STIFFNESS),
-    P("scenario.friction", 0.3, "Of every body.", "", 0, 10),
-    replace(_MISPLACEMENT, name="scenario.misplacement"),
+    P("scenario.stiffness", 1e5, "Of every body and the item.", "N/m", 1, MAX_STIFFNESS),
+    P("scenario.friction", 0.3, "Of the item on the pads, or else of every body.", "", 0, 10),
+    P("scenario.mass", 0.1, "The item's true mass, which the task is not told.", "kg", 1e-3, 100),
+    P("scenario.adhesion", 0.0, "With which a pad clings to the item.", "N", 0, 1000),
+    *(replace(p, name=f"scenario.{p.name}") for p in (_MISPLACEMENT, _SCATTER, *CONDITIONS)),
 )
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """Positions are in the scenario's frame: see `Placement`."""
+    """Positions are in the scenario's frame: see `Placement`. With a `start`, that is the base."""
 
     name: str
     steps: tuple[Step, ...]
@@ -58,22 +60,32 @@ class Scenario:
     parameters: Mapping[str, Any]
     criteria: tuple[Criterion, ...]
     misplacement: float = 0.0  # m
+    start: tuple[float, ...] | None = None
+    scatter: tuple[float, ...] = (0.0, 0.0)  # m and rad
+    ranges: Ranges | None = None
+    conditions: Conditions = Conditions()  # noqa: RUF009
+    chosen: Mapping[str, float] = field(default_factory=dict)  # true values that no seed changes
 
     def overridden(self, overrides: Mapping[str, Any]) -> "Scenario":
         """Return this scenario with the values of `--set`, whether its own or parameters."""
         own = {name: value for name, value in overrides.items() if name.startswith("scenario.")}
         known = {parameter.name: parameter for parameter in OVERRIDES}
         _check_keys("scenario key", own, known)
-        surface: dict[str, Any] = {
+        values: dict[str, Any] = {
             name.removeprefix("scenario."): known[name].check(value, None)
             for name, value in own.items()
         }
         parameters = {name: value for name, value in overrides.items() if name not in own}
+        faults = {p.name: values.pop(p.name) for p in CONDITIONS if p.name in values}
+        if self.scene.item is None and (idle := sorted(_OF_ITEM & {*faults, *values})):
+            raise ContactControlError(f"scenario.{idle[0]} needs a scenario with an item")
         return replace(
             self,
-            sensor=surface.pop("sensor", self.sensor),
-            misplacement=surface.pop("misplacement", self.misplacement),
-            scene=Scene([replace(body, **surface) for body in self.scene.bodies], self.scene.peg),
+            sensor=values.pop("sensor", self.sensor),
+            misplacement=values.pop("misplacement", self.misplacement),
+            scatter=values.pop("scatter", self.scatter),
+            conditions=self.conditions.updated(faults),
+            chosen={**self.chosen, **values},
             parameters={**self.parameters, **parameters},
         )
 
@@ -95,16 +107,22 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
     check_format_version(content.get("format_version", 1), FORMAT_VERSION, source)
     with located(source):
         _check_keys("entry", content, _KEYS)
-        steps = _entries(content, "steps", MAX_STEPS)
-        if not steps:
-            raise ContactControlError("it has no steps")
-        bodies = [_body(entry) for entry in _entries(content, "bodies", MAX_BODIES)]
-        misplacement: Any = _MISPLACEMENT.check(content.get("misplacement", 0.0), None)
+        scene, steps = _scene_and_steps(content)
+        given: dict[str, Any] = {
+            p.name: p.check(content[p.name], None)
+            for p in (_MISPLACEMENT, _START, _SCATTER)
+            if content.get(p.name) is not None
+        }
+        if scene.item and "start" not in given:
+            raise ContactControlError("an item needs a start, which makes positions the base's")
+        ranges = content.get("ranges")
         return Scenario(
             name=path.stem,
-            steps=tuple(_step(number, entry) for number, entry in enumerate(steps, 1)),
-            scene=Scene(bodies, _peg(content.get("peg"))),
-            misplacement=misplacement,
+            steps=steps,
+            scene=scene,
+            **given,
+            ranges=None if ranges is None else _built(Ranges, "ranges", ranges),
+            conditions=Conditions().updated(content.get("conditions") or {}),
             sensor=bool(P("sensor", True, "").check(content.get("sensor", True), None)),
             parameters=flatten(_mapping("parameters", content.get("parameters"))),
             criteria=tuple(
@@ -141,12 +159,40 @@ def _entries(content: Mapping[str, Any], key: str, most: int) -> list[Any]:
     return entries
 
 
-def _body(entry: Any) -> Body:
-    values = _mapping("a body", entry)
-    _check_keys("entry of a body", values, _BODY_KEYS)
-    if missing := [key for key in _REQUIRED_BODY_KEYS if key not in values]:
-        raise ContactControlError(f"body {values.get('name', '')!r} lacks {' and '.join(missing)}")
-    return Body(**values)
+def _scene_and_steps(content: Mapping[str, Any]) -> tuple[Scene, tuple[Step, ...]]:
+    """A pick-and-place is told of the scene, and then adds its bin to it."""
+    entries = _entries(content, "steps", MAX_STEPS)
+    if not entries:
+        raise ContactControlError("it has no steps")
+    steps = [_step(number, entry) for number, entry in enumerate(entries, 1)]
+    bodies = [_built(Body, "body", entry) for entry in _entries(content, "bodies", MAX_BODIES)]
+    item = None if content.get("item") is None else _built(Item, "item", content["item"])
+    scene = Scene(bodies, _peg(content.get("peg")), item)
+    unknown = tuple(_entries(content, "unknown", MAX_BODIES))
+    for name in unknown:
+        scene.index(name)
+    if sum(isinstance(step, PickAndPlace) for step in steps) > 1:
+        raise ContactControlError("it may have only one pick_and_place")
+    for index, step in enumerate(steps):
+        if isinstance(step, PickAndPlace):
+            steps[index] = step.told_of(scene, unknown)
+            scene = replace(scene, bodies=[*bodies, *bin_bodies(step.place, step.bin)])
+    return scene, tuple(steps)
+
+
+def _built(kind: Any, what: str, entry: Any) -> Any:
+    """Make a dataclass from a mapping of its fields."""
+    values, fields = (
+        _mapping(f"a {what}" if kind is Body else what, entry),
+        dataclasses.fields(kind),
+    )
+    _check_keys(f"entry of {'a ' * (kind is Body)}{what}", values, [f.name for f in fields])
+    required = [f.name for f in fields if f.default is f.default_factory]
+    if missing := [key for key in required if key not in values]:
+        raise ContactControlError(
+            f"{what} {values.get('name', '')!r} lacks {' and '.join(missing)}"
+        )
+    return kind(**values)
 
 
 def _peg(entry: Any) -> Peg | None:
@@ -167,9 +213,9 @@ def _step(number: int, entry: Any) -> Step:
         _check_keys("step", entry, STEPS)
         ((name, given),) = entry.items()
         values, fields = _mapping(name, given), STEPS[name].FIELDS
-        _check_keys(f"entry of {name}", values, [field.name for field in fields])
-        if "to" not in values and any(field.name == "to" for field in fields):
-            raise ContactControlError(f"{name} needs 'to'")
+        _check_keys(f"entry of {name}", values, [f.name for f in fields])
+        for needed in {"to", "place"} & {f.name for f in fields} - values.keys():
+            raise ContactControlError(f"{name} needs '{needed}'")
         return STEPS[name](**{f.name: f.check(values.get(f.name, f.default), None) for f in fields})
 
 

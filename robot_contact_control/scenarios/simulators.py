@@ -11,6 +11,7 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.plants.imperfections import draw
 from robot_contact_control.plants.interface import SimulatedPlant
 from robot_contact_control.plants.scene import EMPTY_SCENE, Scene
+from robot_contact_control.scenarios.ranges import Drawn
 
 SIMULATORS = ("mujoco", "gazebo")
 
@@ -24,18 +25,25 @@ def make_plant(
     seed: int = 0,
     scene: Scene = EMPTY_SCENE,
     sensor: bool = True,
+    drawn: Drawn | None = None,
+    sensor_range: float = 0.0,
     **options: Any,
 ) -> SimulatedPlant:
     """Return a plant at rest at `q`, for settings from `Configuration.for_plant`.
 
     The ideal plant is the controller's model. The others are drawn around the URDF and the payload,
-    so that a file which was calibrated on one of them does not change it.
+    so that a file which was calibrated on one of them does not change it. Errors of the arm in
+    `drawn` are around the controller's model instead.
     """
     if simulator not in SIMULATORS:
         raise unknown_name("simulator", simulator, SIMULATORS)
     arm, imperfections = settings.arm, draw(kind, seed, len(q))
     coulomb, viscous = settings["robot.friction.coulomb"], settings["robot.friction.viscous"]
-    if kind != "ideal":
+    if sensor_range:
+        imperfections = replace(imperfections, force_range=sensor_range)
+    if kind != "ideal" and drawn and drawn.arm:
+        imperfections = drawn.applied_to(imperfections)
+    elif kind != "ideal":
         arm = arm.described
         coulomb = np.where(arm.coulomb > 0, arm.coulomb, coulomb)
         viscous = np.where(arm.viscous > 0, arm.viscous, viscous)

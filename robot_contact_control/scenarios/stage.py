@@ -12,6 +12,8 @@ from robot_contact_control.kernels.codes import Mode, Phase
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.scenarios.placement import Placement
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
+from robot_contact_control.tasks.picking.order import Order
+from robot_contact_control.tasks.picking.states import TaskReport
 from robot_contact_control.tasks.recovery import Report, State
 
 ANSWER_TIME = 15.0  # s for the controller or the supervisor to take a command
@@ -41,6 +43,9 @@ class Operator(Protocol):
     def send(self, trajectory: Trajectory) -> None:
         """Hand a trajectory to the supervisor."""
 
+    def start_task(self, order: Order) -> None:
+        """Have the supervisor pick and place."""
+
     def push(self, force: Array) -> None:
         """Have a simulated hand apply this force to the tool."""
 
@@ -65,10 +70,11 @@ class Intentions:
     pushes: list[Span] = field(default_factory=list)  # applied by the hand
     goals: list[Span] = field(default_factory=list)  # positions of the tool
     seated: float | None = None  # when a peg was last taken to be home
+    order: Order | None = None
 
 
 class Stage:
-    """The runner keeps `arm` and `report` fresh. Times are the plant's."""
+    """The runner keeps `arm`, `report` and `task` fresh. Times are the plant's."""
 
     def __init__(
         self,
@@ -82,7 +88,7 @@ class Stage:
         self.moving_mode, self.pressing_mode = moving, pressing
         self.settings = settings
         self.intentions = Intentions()
-        self.report = Report()
+        self.report, self.task = Report(), TaskReport()
         self.arm: ArmState
 
     def wait(self, duration: float) -> Script:

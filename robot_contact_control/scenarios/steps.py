@@ -1,5 +1,6 @@
 """The steps that scenarios are made of. Vectors are in the scenario's frame."""
 
+import re
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -33,6 +34,11 @@ class Step:
     """One thing that a scenario does. `FIELDS` describes the entries that it takes."""
 
     FIELDS: ClassVar[tuple[P, ...]] = ()
+
+    @classmethod
+    def keyword(cls) -> str:
+        """Return the step's name in a file."""
+        return re.sub(r"(?<=.)(?=[A-Z])", "_", cls.__name__).lower()
 
     def rehearse(self, placement: Placement, q: Array) -> Array:
         """Return about where an arm that is at `q` ends up, or raise if it cannot do this."""

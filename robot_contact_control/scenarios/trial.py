@@ -1,7 +1,7 @@
 """A scenario made ready for one arm and one plant, and what came of running it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +11,16 @@ from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.plants.imperfections import draw
-from robot_contact_control.plants.ranges import seeded
 from robot_contact_control.plants.scene import Scene
 from robot_contact_control.realtime.local import LocalCycle
-from robot_contact_control.scenarios.arms import Configuration, load_configuration, start_pose
+from robot_contact_control.scenarios.arms import Configuration, load_configuration
 from robot_contact_control.scenarios.guarded import Guarded
 from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.judge import score
+from robot_contact_control.scenarios.layout import place_arm, true_scene
+from robot_contact_control.scenarios.picking import PickAndPlace
 from robot_contact_control.scenarios.placement import Placement
+from robot_contact_control.scenarios.ranges import Drawn, Ranges
 from robot_contact_control.scenarios.scenario import Scenario, located
 from robot_contact_control.scenarios.stage import Operator, Script, Stage
 from robot_contact_control.scenarios.steps import Pressing
@@ -27,7 +29,6 @@ from robot_contact_control.tasks.paths import plannable
 from robot_contact_control.tasks.recovery import Report
 
 _ZEROING_TIME = 0.3  # s at rest before the first step
-_MISPLACEMENT_STREAM = 7
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Trial:
     simulator: str
     plant: str
     seed: int
+    drawn: Drawn | None = None
 
     @classmethod
     def prepare(
@@ -69,20 +71,30 @@ class Trial:
         simulator: str = "mujoco",
         plant: str = "realistic",
         seed: int = 0,
+        ranges: Ranges | None = None,
     ) -> "Trial":
-        """Fit a scenario to the arm of a parameter file, or to a bundled one, or raise."""
+        """Fit a scenario to the arm of a parameter file, or to a bundled one, or raise.
+
+        `ranges` replace the scenario's own.
+        """
         draw(plant, seed, 1)
         configuration = load_configuration(config, arm, scenario.parameters)
         configuration = configuration.for_plant(plant, simulator)
         reachable = plannable(configuration.arm, configuration.settings["limits.joint_margin"])
-        placement = Placement.at(reachable, start_pose(configuration.arm))
+        placement = place_arm(scenario, reachable)
+        ranges = ranges or scenario.ranges
+        drawn = ranges.draw(seed) if ranges else None
+        scene = true_scene(scenario, placement, drawn, seed)
         q = placement.q
         for number, step in enumerate(scenario.steps, 1):
-            name = type(step).__name__.lower()
+            name = step.keyword()
             with located(
                 f"{placement.subject} cannot do step {number} ({name}) of {scenario.name}"
             ):
                 q = step.rehearse(placement, q)
+                if isinstance(step, PickAndPlace) and (item := scene.item):
+                    pose = np.array([*item.position, *item.orientation])
+                    step.check(placement, configuration.everything, pose)
 
         settings = configuration.settings
         pressing = "hybrid" if settings["robot.command_interface"] == "effort" else "admittance"
@@ -97,9 +109,8 @@ class Trial:
         configuration = configuration.updated(
             {name: value for name, value in fitted.items() if name not in scenario.parameters}
         )
-        scene = _placed_scene(scenario, placement, seed)
         mode = Mode[pressing.upper()]
-        return cls(scenario, configuration, placement, scene, mode, simulator, plant, seed)
+        return cls(scenario, configuration, placement, scene, mode, simulator, plant, seed, drawn)
 
     def stage(self, operator: Operator) -> Stage:
         """Return the stage for one run. Hybrid control cannot move freely: impedance stands in."""
@@ -112,7 +123,7 @@ class Trial:
         """Run the steps, yielding whenever time must pass. A failure raises RunError."""
         yield from stage.wait(_ZEROING_TIME)
         for number, step in enumerate(self.scenario.steps, 1):
-            with located(f"step {number} ({type(step).__name__.lower()})"):
+            with located(f"step {number} ({step.keyword()})"):
                 yield from step.run(stage)
 
     def perform(self, stage: Stage, tick: Callable[[], None]) -> str | None:
@@ -132,7 +143,7 @@ class Trial:
         if failure:
             journal.add_note(stage.arm.time, failure)
         events, reports = journal.events, journal.reports
-        metrics = score(truth, self.scene, stage.intentions, events, reports)
+        metrics = score(truth, self.scene, stage.intentions, journal)
         failures = [failure] if failure else [c.failure(metrics) for c in self.scenario.criteria]
         return Result([text for text in failures if text], metrics, events, reports, truth)
 
@@ -144,13 +155,6 @@ class Trial:
                 f"with its tool at {start}, this arm starts inside {' and '.join(touching)} of "
                 f"scenario {self.scenario.name}; move or shrink it in a copy of the file"
             )
-
-
-def _placed_scene(scenario: Scenario, placement: Placement, seed: int) -> Scene:
-    angle = seeded(seed, _MISPLACEMENT_STREAM).uniform(0.0, 2 * np.pi)
-    shift = scenario.misplacement * np.array([np.cos(angle), np.sin(angle), 0.0])
-    moved = [replace(b, position=(shift + b.position).tolist()) for b in scenario.scene.bodies]
-    return replace(scenario.scene, bodies=[placement.body(body) for body in moved])
 
 
 def _check_approach(settings: Settings) -> None:

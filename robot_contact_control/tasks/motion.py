@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pinocchio as pin
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.codes import Fault, Mode, Phase
@@ -51,6 +52,11 @@ class ArmState:
     moving: bool
     in_contact: bool
     zeroing: bool
+    tool_rotation: Array
+    has_sensor: bool
+    opening: float  # of the gripper
+    holding: bool
+    pad_slips: int
 
     @classmethod
     def from_record(cls, record: Any, joints: int) -> "ArmState":
@@ -72,6 +78,11 @@ class ArmState:
             moving=bool(record["moving"]),
             in_contact=bool(record["in_contact"]),
             zeroing=bool(record["zeroing"]),
+            tool_rotation=pin.Quaternion(np.array(record["tool_orientation"])).matrix(),
+            has_sensor=bool(record["has_sensor"]),
+            opening=float(record["gripper_opening"]),
+            holding=bool(record["holding"]),
+            pad_slips=int(record["pad_slips"]),
         )
 
     @property

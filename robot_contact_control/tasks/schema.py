@@ -1,6 +1,7 @@
 """The parameters of the supervisor and the planner."""
 
 from robot_contact_control.parameters.parameter import Parameter as P
+from robot_contact_control.tasks.picking.schema import CAMERA, TASK
 
 # fmt: off
 RECOVERY = (
@@ -23,3 +24,5 @@ PLANNER = (
     P("planner.seed", 0, "The seed of the search.", "", 0, 2**31 - 2),
 )
 # fmt: on
+
+SUPERVISOR = (*RECOVERY, *TASK, *CAMERA)

@@ -1,0 +1,54 @@
+"""Lays a scenario out for one arm and one seed: where the arm starts, and the true scene."""
+
+from dataclasses import replace
+
+import numpy as np
+import pinocchio as pin
+
+from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.plants.ranges import seeded
+from robot_contact_control.plants.scene import Item, Scene
+from robot_contact_control.scenarios.arms import start_pose
+from robot_contact_control.scenarios.placement import Placement
+from robot_contact_control.scenarios.ranges import Drawn
+from robot_contact_control.scenarios.scenario import Scenario, located
+
+_MISPLACEMENT_STREAM = 7
+_SCATTER_STREAM = 8
+
+
+def place_arm(scenario: Scenario, kinematics: Kinematics) -> Placement:
+    """Return the arm's start, and the frame that the scenario's positions are in."""
+    q = start_pose(kinematics.arm)
+    if scenario.start is None:
+        return Placement.at(kinematics, q)
+    with located(f"scenario {scenario.name} cannot start with this arm's tool pointing down"):
+        return Placement.in_base(kinematics, q, np.array(scenario.start))
+
+
+def true_scene(scenario: Scenario, placement: Placement, drawn: Drawn | None, seed: int) -> Scene:
+    """Return the scene in the base frame, with what the seed and the overrides make of it."""
+    angle = seeded(seed, _MISPLACEMENT_STREAM).uniform(0.0, 2 * np.pi)
+    shift = scenario.misplacement * np.array([np.cos(angle), np.sin(angle), 0.0])
+    item, chosen = scenario.scene.item, scenario.chosen
+    values = {name: getattr(drawn, name) for name in ("friction", "stiffness", "mass") if drawn}
+    of_bodies = {**values, **chosen}
+    if item is not None:
+        item = replace(_scattered(item, scenario.scatter, seed), **of_bodies)
+        of_bodies.pop("friction", None)  # which is the pads'
+    surface = {name: of_bodies[name] for name in ("friction", "stiffness") if name in of_bodies}
+    bodies = [
+        placement.body(replace(body, position=(shift + body.position).tolist(), **surface))
+        for body in scenario.scene.bodies
+    ]
+    return Scene(bodies, scenario.scene.peg, item)
+
+
+def _scattered(item: Item, scatter: tuple[float, ...], seed: int) -> Item:
+    """Shift the item along x and y, and turn it about z."""
+    x, y, turn = seeded(seed, _SCATTER_STREAM).uniform(-1, 1, 3) * np.repeat(scatter, [2, 1])
+    rotation = (
+        pin.exp3(np.array([0, 0, turn])) @ pin.Quaternion(np.array(item.orientation)).matrix()
+    )
+    position, orientation = np.add(item.position, [x, y, 0]), pin.Quaternion(rotation).coeffs()
+    return replace(item, position=position.tolist(), orientation=orientation.tolist())

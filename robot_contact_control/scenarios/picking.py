@@ -1,0 +1,55 @@
+"""The step that runs the pick-and-place task."""
+
+from dataclasses import dataclass, replace
+
+import pinocchio as pin
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.errors import ContactControlError, RunError
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.plants.scene import Scene
+from robot_contact_control.scenarios.placement import Placement
+from robot_contact_control.scenarios.stage import ANSWER_TIME, Script, Stage
+from robot_contact_control.scenarios.steps import Step
+from robot_contact_control.tasks.picking.geometry import Workcell
+from robot_contact_control.tasks.picking.order import BIN, PLACE, Order
+from robot_contact_control.tasks.picking.states import TaskState
+from robot_contact_control.tasks.picking.tracking import hand_eye
+
+
+@dataclass(frozen=True)
+class PickAndPlace(Step):
+    """Have the supervisor carry the scenario's item to a bin, which this step adds to the scene."""
+
+    FIELDS = (PLACE, BIN)
+    place: tuple[float, ...]
+    bin: tuple[float, ...]
+    order: Order | None = None
+
+    def told_of(self, scene: Scene, unknown: tuple[str, ...]) -> "PickAndPlace":
+        """Return the step with its order: the item and the bodies as the file describes them."""
+        if scene.item is None:
+            raise ContactControlError("pick_and_place needs an item")
+        known = tuple(body for body in scene.bodies if body.name not in unknown)
+        order = Order(tuple(scene.item.size), scene.item.mass, self.place, self.bin, known)
+        return replace(self, order=order)
+
+    def check(self, placement: Placement, settings: Settings, item: Array) -> None:
+        """Raise, before the run, if the task would refuse an item at this pose, x y z x y z w."""
+        assert self.order is not None
+        hand_eye(settings)
+        cell = Workcell(self.order, placement.kinematics, settings)
+        cell.choose_grasp(pin.XYZQUATToSE3(item), placement.q)
+
+    def run(self, stage: Stage) -> Script:
+        """Start the task, and wait for its end."""
+        assert self.order is not None
+        yield from stage.prepare(stage.moving_mode)
+        before = stage.task
+        stage.intentions.order = self.order
+        stage.operator.start_task(self.order)
+        yield from stage.until(lambda: stage.task != before, ANSWER_TIME, "the task did not start")
+        while not stage.task.state.is_over:
+            yield
+        if stage.task.state is not TaskState.DONE:
+            raise RunError(stage.task.reason)
