@@ -93,7 +93,7 @@ class ItemTracker:
         self.mismatch = 0.0  # m between the camera's own pose and the kinematics
         self._mean: pin.SE3 | None = None  # in the tool frame while held, else in the base frame
         self._valid_from = -np.inf
-        self._offset = np.zeros(6)  # the camera's own pose less the kinematics', filtered
+        self.offset = np.zeros(6)  # the camera's own pose less the kinematics', filtered
         self._offset_when_seen = np.zeros(3)
 
     @property
@@ -123,7 +123,7 @@ class ItemTracker:
         if self._mean is None or not self.held:
             return self._mean
         pose = self.history.newest * self._mean
-        pose.translation = pose.translation + self._offset[:3] - self._offset_when_seen
+        pose.translation = pose.translation + self.offset[:3] - self._offset_when_seen
         return pose
 
     def expect(self, held: bool) -> None:
@@ -138,8 +138,8 @@ class ItemTracker:
         error = np.concatenate([pose.translation - expected.translation, _MISMATCH_LEVER * turn])
         limit = 3 * self.settings["camera.tolerance"]  # so that one outlier does not count
         error *= min(1.0, limit / max(float(np.linalg.norm(error)), 1e-12))
-        self._offset += _MISMATCH_SHARE * (error - self._offset)
-        self.mismatch = float(np.linalg.norm(self._offset.reshape(2, 3), axis=1).max())
+        self.offset += _MISMATCH_SHARE * (error - self.offset)
+        self.mismatch = float(np.linalg.norm(self.offset.reshape(2, 3), axis=1).max())
 
     def on_object(self, stamp: float, pose: pin.SE3, on_tool: bool) -> bool:
         """Take the item's pose in the tool frame or the base frame. Return true for a new slip."""
@@ -148,7 +148,7 @@ class ItemTracker:
             self.seen_at = self._valid_from = -np.inf
         if stamp <= self.seen_at:
             return False
-        self.seen_at, self._offset_when_seen = stamp, self._offset[:3].copy()
+        self.seen_at, self._offset_when_seen = stamp, self.offset[:3].copy()
         if stamp < self._valid_from:
             return False
         if on_tool != self.held:
