@@ -11,7 +11,7 @@ from robot_contact_control.plants.imperfections import draw
 from robot_contact_control.plants.mujoco_plant import MujocoPlant
 from robot_contact_control.plants.scene import Body, Item, Scene
 
-CYCLES = 2000
+CYCLES, BATCHES = 200, 20
 BODIES = [
     Body("floor", "box", (2, 2, 0.1), (0, 0, -0.1)),
     Body("pedestal", "box", (0.1, 0.1, 0.275), (0.5, 0, 0.1375)),
@@ -23,7 +23,7 @@ BODIES = [
 
 
 def main() -> None:
-    """Print the cost with the cube lying, grasped where it lies, and held."""
+    """Print the cost with the cube lying, grasped where it lies, and held: the best batch's."""
     entry = BUNDLED_ARMS["arm6"]
     plant = MujocoPlant(
         load_arm(entry.path, entry.tool_frame),
@@ -48,7 +48,10 @@ def main() -> None:
     for phase, width in (("lying", 0.08), ("grasped", 0), ("held", 0)):
         if phase == "held":
             plant.remove("pedestal")
-        full, cheap = cost(width, plant.truth), cost(width, plant.contact_peak)
+        costs = [
+            (cost(width, plant.truth), cost(width, plant.contact_peak)) for _ in range(BATCHES)
+        ]
+        full, cheap = np.min(costs[2:], axis=0)  # the fingers close during the first two
         print(f"{phase}: {full:.0f} µs with truth(), {cheap:.0f} µs with contact_peak()")
 
 

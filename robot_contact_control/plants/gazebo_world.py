@@ -1,7 +1,7 @@
 """An arm and its scene as an SDF world. This needs no Gazebo, so a launch file can use it too."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.arm import Arm
-from robot_contact_control.plants import gripper
+from robot_contact_control.plants import gripper, sdf
 from robot_contact_control.plants.hull import TIP_RADIUS, link_capsules, tip_centre
-from robot_contact_control.plants.mechanics import Mechanics, principal_inertia
+from robot_contact_control.plants.mechanics import Mechanics
 from robot_contact_control.plants.scene import Body, Item, Scene
 
 ARM, SCENE, TOOL = "arm", "scene", "sensed_tool"  # two models, and the link behind the sensor
@@ -124,16 +124,16 @@ def world_sdf(
     """
     root = Element("sdf", version="1.9")
     world = SubElement(root, "world", name="contact_control")
-    _add(world, gravity=gravity)  # the default is 9.8
+    sdf.add(world, gravity=gravity)  # the default is 9.8
     physics = SubElement(world, "physics", name="physics", type="dart")
-    _add(physics, max_step_size=step, real_time_factor=0)
+    sdf.add(physics, max_step_size=step, real_time_factor=0)
     # The default solver doubles sliding friction.
-    _add(_nest(physics, "dart", "solver"), solver_type="pgs")
+    sdf.add(sdf.nest(physics, "dart", "solver"), solver_type="pgs")
     for system in ("Physics", "ForceTorque", *systems):
         file = {"SceneBroadcaster": "scene-broadcaster", "UserCommands": "user-commands"}
         name = f"gz-sim-{file.get(system, system.lower())}-system"
         SubElement(world, "plugin", filename=name, name=f"gz::sim::systems::{system}")
-    _add(SubElement(world, "light", name="sun", type="directional"), direction=(-0.5, 0.2, -1))
+    sdf.add(SubElement(world, "light", name="sun", type="directional"), direction=(-0.5, 0.2, -1))
     world.extend(contents)
     indent(root)
     return tostring(root, encoding="unicode")
@@ -155,13 +155,13 @@ def arm_model(arm: Arm, mechanics: Mechanics, step: float, item: Item | None = N
         inertias[-1] = pin.Inertia(last.mass - 2 * fingers.mass, last.lever, last.inertia)
     parent, links = "world", []
     for j, name in enumerate(arm.joint_names):
-        link = _link(model, link_name(name), inertias[j])
-        _pose(link, arm.model.jointPlacements[j + 1], parent)
+        link = sdf.add_link(model, link_name(name), inertias[j])
+        sdf.add_pose(link, arm.model.jointPlacements[j + 1], parent)
         kind = "prismatic" if arm.prismatic[j] else "revolute"
-        axis = SubElement(_joint(model, name, kind, parent, link_name(name)), "axis")
-        _add(axis, xyz=arm.axes[j])
-        _add(SubElement(axis, "dynamics"), damping=mechanics.viscous[j], friction=coulomb[j])
-        _add(SubElement(axis, "limit"), lower=arm.lower[j], upper=arm.upper[j])
+        axis = SubElement(sdf.add_joint(model, name, kind, parent, link_name(name)), "axis")
+        sdf.add(axis, xyz=arm.axes[j])
+        sdf.add(SubElement(axis, "dynamics"), damping=mechanics.viscous[j], friction=coulomb[j])
+        sdf.add(SubElement(axis, "limit"), lower=arm.lower[j], upper=arm.upper[j])
         parent = link_name(name)
         links.append(link)
     for capsule in link_capsules(arm, gripper=item is not None):
@@ -169,19 +169,19 @@ def arm_model(arm: Arm, mechanics: Mechanics, step: float, item: Item | None = N
         turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0.0, 1.0]), along).matrix()
         place = pin.SE3(turn, capsule.start + along / 2)
         size = {"radius": capsule.radius, "length": float(np.linalg.norm(along))}
-        _solid(links[capsule.joint], "capsule", size, place, _ARM_FRICTION, _ARM_COLOUR)
+        sdf.add_solid(links[capsule.joint], "capsule", size, place, _ARM_FRICTION, _ARM_COLOUR)
 
-    tool = _link(model, TOOL, _ball(_TOKEN_MASS))
-    _pose(tool, arm.model.frames[arm.tool_frame_id].placement, parent)
+    tool = sdf.add_link(model, TOOL, sdf.ball(_TOKEN_MASS))
+    sdf.add_pose(tool, arm.model.frames[arm.tool_frame_id].placement, parent)
     if item:
         _add_hand(model, tool, fingers, item.friction)
     else:
-        tip = _shift(tip_centre(arm))
-        _solid(tool, "sphere", {"radius": TIP_RADIUS}, tip, _ARM_FRICTION, _ARM_COLOUR)
-    mount = _joint(model, f"{TOOL}_mount", "fixed", parent, TOOL)
+        tip = sdf.shifted(tip_centre(arm))
+        sdf.add_solid(tool, "sphere", {"radius": TIP_RADIUS}, tip, _ARM_FRICTION, _ARM_COLOUR)
+    mount = sdf.add_joint(model, f"{TOOL}_mount", "fixed", parent, TOOL)
     sensor = SubElement(mount, "sensor", name="wrench", type="force_torque")
-    _add(sensor, always_on="true", update_rate=0, topic=WRENCH_TOPIC)
-    _add(SubElement(sensor, "force_torque"), frame="child", measure_direction="child_to_parent")
+    sdf.add(sensor, always_on="true", update_rate=0, topic=WRENCH_TOPIC)
+    sdf.add(SubElement(sensor, "force_torque"), frame="child", measure_direction="child_to_parent")
     return model
 
 
@@ -197,12 +197,14 @@ def scene_model(scene: Scene, mechanics: Mechanics, gravity: Array, step: float)
         parent = "world"
         for axis, direction in enumerate(np.eye(3)):
             name = f"body{index}_stage{axis}"
-            link = _link(model, name, _ball(held.mass * (1 if axis == 2 else _TOKEN_MASS)))
-            _pose(link, pin.SE3(np.eye(3), np.array(body.position)), "world")
-            joint = _joint(model, slide_name(index, axis), "prismatic", parent, name)
+            link = sdf.add_link(
+                model, name, sdf.ball(held.mass * (1 if axis == 2 else _TOKEN_MASS))
+            )
+            sdf.add_pose(link, pin.SE3(np.eye(3), np.array(body.position)), "world")
+            joint = sdf.add_joint(model, slide_name(index, axis), "prismatic", parent, name)
             slide = SubElement(joint, "axis")
-            _add(slide, xyz=direction)
-            _add(
+            sdf.add(slide, xyz=direction)
+            sdf.add(
                 SubElement(slide, "dynamics"),
                 damping=damping,
                 spring_stiffness=stiffness,
@@ -213,96 +215,32 @@ def scene_model(scene: Scene, mechanics: Mechanics, gravity: Array, step: float)
         if body.shape != "box":
             size = dict(zip(("radius", "length"), body.size, strict=False))
         place = pin.SE3(pin.Quaternion(np.array(body.orientation)).matrix(), np.zeros(3))
-        _solid(link, body.shape, size, place, body.friction, _SCENE_COLOUR)
+        sdf.add_solid(link, body.shape, size, place, body.friction, _SCENE_COLOUR)
     return model
 
 
 def item_model(item: Item) -> Element:
     """Return the item as a free model, far above the scene."""
     model = Element("model", name=ITEM)
-    _pose(model, _shift([0, 0, _PARKED]))
-    link = _link(model, ITEM, pin.Inertia.FromBox(item.mass, *item.size))
-    _solid(link, "box", {"size": item.size}, pin.SE3.Identity(), _ARM_FRICTION, _ITEM_COLOUR)
+    sdf.add_pose(model, sdf.shifted([0, 0, _PARKED]))
+    link = sdf.add_link(model, ITEM, pin.Inertia.FromBox(item.mass, *item.size))
+    sdf.add_solid(link, "box", {"size": item.size}, pin.SE3.Identity(), _ARM_FRICTION, _ITEM_COLOUR)
     return model
 
 
 def _add_hand(model: Element, tool: Element, fingers: FingerMasses, friction: float) -> None:
     palm = gripper.PALM
-    _solid(tool, "box", {"size": palm.size}, _shift(palm.centre), friction, _HAND_COLOUR)
+    sdf.add_solid(
+        tool, "box", {"size": palm.size}, sdf.shifted(palm.centre), friction, _HAND_COLOUR
+    )
     travel = gripper.MAX_OPENING / 2
     for name, side, centre in zip(FINGERS, gripper.SIDES, fingers.centres, strict=True):
-        point = pin.Inertia(fingers.mass, centre, _ball(_TOKEN_MASS).inertia)
-        link = _link(model, link_name(name), point)
-        _pose(link, pin.SE3.Identity(), TOOL)
+        point = pin.Inertia(fingers.mass, centre, sdf.ball(_TOKEN_MASS).inertia)
+        link = sdf.add_link(model, link_name(name), point)
+        sdf.add_pose(link, pin.SE3.Identity(), TOOL)
         for box in (gripper.FINGER, gripper.PAD):
             place = finger_part(box, side, travel)
-            _solid(link, "box", {"size": box.size}, place, friction, _HAND_COLOUR)
-        axis = SubElement(_joint(model, name, "prismatic", TOOL, link_name(name)), "axis")
-        _add(axis, xyz=[0, side, 0])
-        _add(SubElement(axis, "limit"), lower=-travel, upper=0)
-
-
-def _shift(translation: ArrayLike) -> pin.SE3:
-    return pin.SE3(np.eye(3), np.array(translation, dtype=float))
-
-
-def _add(parent: Element, /, **children: ArrayLike) -> None:
-    for tag, value in children.items():
-        text = value if isinstance(value, str) else _numbers(value)
-        SubElement(parent, tag).text = text
-
-
-def _numbers(values: ArrayLike) -> str:
-    return " ".join(map(repr, np.ravel(values).astype(float).tolist()))
-
-
-def _nest(parent: Element, *tags: str) -> Element:
-    for tag in tags:
-        parent = SubElement(parent, tag)
-    return parent
-
-
-def _pose(parent: Element, placement: pin.SE3, relative_to: str = "world") -> None:
-    pose = SubElement(parent, "pose", rotation_format="quat_xyzw")
-    pose.text = _numbers(pin.SE3ToXYZQUAT(placement))
-    if relative_to != "world":
-        pose.set("relative_to", relative_to)
-
-
-def _ball(mass: float) -> pin.Inertia:
-    return pin.Inertia.FromSphere(mass, 0.05)
-
-
-def _link(model: Element, name: str, inertia: pin.Inertia) -> Element:
-    link = SubElement(model, "link", name=name)
-    mass, moments, axes = principal_inertia(inertia)
-    inertial = SubElement(link, "inertial")
-    _pose(inertial, pin.SE3(axes, inertia.lever))
-    _add(inertial, mass=mass)
-    _add(SubElement(inertial, "inertia"), ixx=moments[0], iyy=moments[1], izz=moments[2])
-    return link
-
-
-def _joint(model: Element, name: str, kind: str, parent: str, child: str) -> Element:
-    joint = SubElement(model, "joint", name=name, type=kind)
-    _add(joint, parent=parent, child=child)
-    return joint
-
-
-def _solid(
-    link: Element,
-    shape: str,
-    size: Mapping[str, ArrayLike],
-    placement: pin.SE3,
-    friction: float,
-    colour: ArrayLike,
-) -> None:
-    number = len(link.findall("collision"))
-    collision, visual = (
-        SubElement(link, tag, name=f"{tag}{number}") for tag in ("collision", "visual")
-    )
-    for element in (collision, visual):
-        _pose(element, placement)
-        _add(_nest(element, "geometry", shape), **size)
-    _add(_nest(collision, "surface", "friction", "ode"), mu=friction, mu2=friction)
-    _add(SubElement(visual, "material"), ambient=colour, diffuse=colour)
+            sdf.add_solid(link, "box", {"size": box.size}, place, friction, _HAND_COLOUR)
+        axis = SubElement(sdf.add_joint(model, name, "prismatic", TOOL, link_name(name)), "axis")
+        sdf.add(axis, xyz=[0, side, 0])
+        sdf.add(SubElement(axis, "limit"), lower=-travel, upper=0)

@@ -1,6 +1,6 @@
 """Runs the gripper of a MuJoCo model, and reads what its sensors say of the item."""
 
-from dataclasses import dataclass
+from typing import ClassVar
 
 import mujoco
 
@@ -17,17 +17,10 @@ from robot_contact_control.plants.mujoco_sensors import (
 from robot_contact_control.plants.ranges import within
 
 
-@dataclass
-class GripperState:
-    """What a gripper remembers outside MuJoCo."""
-
-    drive: Drive
-    pad: PadSensor
-    touching: bool = False  # a finger touched the item in the last period
-
-
 class MujocoGripper:
     """`sensed` is a view of the grasp's sensor values, as means over the last period."""
+
+    STATE: ClassVar[tuple[str, ...]] = ("drive", "touching", "_pad")
 
     def __init__(
         self,
@@ -38,7 +31,8 @@ class MujocoGripper:
         pad: PadSensor,
     ) -> None:
         self._model, self._period = model, period
-        self.state = GripperState(Drive(period), pad)
+        self.drive, self._pad = Drive(period), pad
+        self.touching = False  # a finger touched the item in the last period
         first = model.joint(FINGERS[0]).qposadr[0]
         self._fingers = data.qpos[first : first + 2]
         self._speeds, self._limits = data.ctrl[-2:], model.actuator_forcerange[-2:].reshape(4)
@@ -50,22 +44,22 @@ class MujocoGripper:
     def restart(self) -> None:
         """Open the fingers at once, and forget the command and the slip."""
         self._fingers[:] = MAX_OPENING / 2
-        self.state = GripperState(Drive(self._period), self.state.pad)
-        self.state.pad.restart()
+        self.drive = Drive(self._period)
+        self._pad.restart()
 
-    def drive(self) -> None:
+    def actuate(self) -> None:
         """Set the actuators for the coming period."""
-        speed, limit = self.state.drive.step(self.opening())
+        speed, limit = self.drive.step(self.opening())
         self._speeds[:] = speed
         self._limits[:] = -limit, limit, -limit, limit
 
     def sense(self) -> None:
         """Take the period that has just been simulated."""
         sensed = self._sensed.tolist()
-        self.state.touching = any(sensed[FINGER_FORCES])
-        if self.state.touching:
+        self.touching = any(sensed[FINGER_FORCES])
+        if self.touching:
             motion = [speed * self._period for speed in sensed[ITEM_TWIST]]
-            self.state.pad.add(sensed[ITEM_CENTRE], motion[:3], motion[3:])
+            self._pad.add(sensed[ITEM_CENTRE], motion[:3], motion[3:])
 
     def opening(self) -> float:
         """Return the distance between the pads."""
@@ -74,7 +68,7 @@ class MujocoGripper:
     def read(self) -> GripperReading:
         """Return a reading, with new noise."""
         squeeze = -sum(self._sensed[DRIVE_FORCES].tolist()) / 2
-        return GripperReading(self.opening(), squeeze, self.state.pad.read())
+        return GripperReading(self.opening(), squeeze, self._pad.read())
 
     def set_friction(self, mu: float) -> None:
         """Change the friction between the hand and the item."""

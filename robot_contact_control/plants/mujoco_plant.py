@@ -2,56 +2,35 @@
 
 import logging
 import math
-from copy import copy, deepcopy
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import ClassVar, Literal
 
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array, as_vector
-from robot_contact_control.errors import ContactControlError, RunError, unknown_name
+from robot_contact_control.errors import RunError, unknown_name
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.plants.gripper import PadSensor, no_gripper
 from robot_contact_control.plants.imperfections import IDEAL, Imperfections
 from robot_contact_control.plants.interface import GripperReading, Measurement, Truth
-from robot_contact_control.plants.mechanics import BRAKE_STRENGTH, true_mechanics
+from robot_contact_control.plants.mechanics import true_mechanics
 from robot_contact_control.plants.mounted_sensor import MountedSensor, Mounting
 from robot_contact_control.plants.mujoco_contact import physics_steps
 from robot_contact_control.plants.mujoco_gripper import MujocoGripper
-from robot_contact_control.plants.mujoco_model import TOOL, build_model, motor_name, scene_body_name
+from robot_contact_control.plants.mujoco_model import TOOL, build_model, scene_body_name
+from robot_contact_control.plants.mujoco_motors import Motors
 from robot_contact_control.plants.mujoco_sensors import WRENCH, grasp_columns, scene_columns
+from robot_contact_control.plants.mujoco_snapshot import Snapshot, Stateful
 from robot_contact_control.plants.ranges import checked_index, checked_pose, within
 from robot_contact_control.plants.scene import EMPTY_SCENE, Scene
-from robot_contact_control.plants.signals import DelayLine, Lag, Sensors
+from robot_contact_control.plants.signals import Sensors
 
 COMMAND_INTERFACES = ("effort", "position")
-_SERVO_BANDWIDTH = 300.0  # rad/s, critically damped
 _FAR_AWAY = 1e6  # m, where removed bodies go
 _OVERLAP_FORCE = 100.0  # N at the start, above which the scene is probably misplaced
-# What changes as a plant runs, besides `data`, its buffers and the gripper:
-_STATE = (
-    *("_sensors", "_delay", "_lag", "_mounted", "_wrench"),
-    *("_servo_target", "_link_push", "_braking", "_cycles"),
-)
-_MODEL_STATE = (
-    *("dof_frictionloss", "actuator_biasprm", "actuator_forcerange", "pair_friction"),
-    *("geom_pos", "geom_sameframe"),
-)
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """All that a plant was at one moment. Only that plant can read it."""
-
-    model: mujoco.MjModel
-    data: mujoco.MjData
-    arrays: list[Array]
-    state: dict[str, Any]
-    gripper: Any
 
 
 class MujocoPlant:
@@ -64,6 +43,8 @@ class MujocoPlant:
     A `Mounting` as `sensor` gives raw readings in the sensor's own frame.
     `mechanics` holds the true values; `model` and `data` are MuJoCo's own, for inspection.
     """
+
+    STATE: ClassVar[tuple[str, ...]] = ("_sensors", "_mounted", "_wrench", "_link_push", "_cycles")
 
     def __init__(
         self,
@@ -97,21 +78,18 @@ class MujocoPlant:
         if isinstance(sensor, Mounting):
             self._mounted = MountedSensor(arm, sensor, imperfections, period)
         self._sensors = Sensors(imperfections, n, seed)
-        self._delay = DelayLine(imperfections.delay, period, q0)
-        self._lag = Lag(imperfections.torque_lag, period, q0)
-        self._motors = np.array([self.model.joint(motor_name(j)).id for j in range(n)])
+        servo = command_interface == "position"
+        self._motors = Motors(
+            self.model, self.data, self.mechanics, imperfections, arm.effort_limit, period, servo
+        )
+        self._joints = self._motors.joints
         self._flexible = self.mechanics.joint_stiffness > 0
-        self._springs = self._motors[self._flexible] + 1
-        self._least_effort = -arm.effort_limit
+        self._springs = self._joints[self._flexible] + 1
         self._tool_body = self.model.body(TOOL).id
         self._tool_site = self.model.site(TOOL).id
-        self._servo = command_interface == "position"
-        inertia = self.mechanics.link_inertia + self.mechanics.armature
-        self._servo_stiffness = inertia * _SERVO_BANDWIDTH**2
-        self._servo_damping = 2 * inertia * _SERVO_BANDWIDTH
 
         # Views into MuJoCo's memory, taken once because each look-up costs a microsecond.
-        self._qpos, self._qvel, self._ctrl = self.data.qpos, self.data.qvel, self.data.ctrl[:n]
+        self._qpos, self._qvel = self.data.qpos, self.data.qvel
         self._arm_qpos = self._qpos[: n + len(self._springs)]
         self._bias, self._sensordata = self.data.qfrc_bias, self.data.sensordata
         self._tool_rotation = self.data.site_xmat[self._tool_site].reshape(3, 3)
@@ -141,18 +119,16 @@ class MujocoPlant:
         """
         q = checked_pose(self.arm, q)
         mujoco.mj_resetData(self.model, self.data)
-        self._qpos[self._motors] = q
+        self._qpos[self._joints] = q
         if self._gripper:
             self._gripper.restart()
         mujoco.mj_forward(self.model, self.data)
-        holding = self._holding_torque()
+        holding = self._motors.holding_torque()
         # The links are at `q`, and the motors lead them by what the springs need to carry them.
         deflection = -self._bias[self._springs] / self.mechanics.joint_stiffness[self._flexible]
         self._qpos[self._springs] = deflection
         self._qpos[self._springs - 1] -= deflection
-        self._set_brake(False)
-        self._forget_commands(holding)
-        self._ctrl[:] = self._servo_control(self._servo_target) if self._servo else holding
+        self._motors.restart(holding)
         mujoco.mj_forward(self.model, self.data)
         self._samples[:] = self._mean[:] = self._sensordata
         self._link_push: tuple[int, Array, Array] | None = None
@@ -172,33 +148,25 @@ class MujocoPlant:
         """
         return self._sensors.measure(
             self._cycles * self.period,
-            self._qpos[self._motors],
-            self._qvel[self._motors],
+            self._qpos[self._joints],
+            self._qvel[self._joints],
             self._torque,
             self._wrench if self._has_sensor else None,
         )
 
     def write(self, torque: Array, position: Array) -> None:
         """Simulate one period under `torque`, or with the servo following `position`."""
-        command = position if self._servo else torque
-        if np.shape(command) != self._ctrl.shape or not math.isfinite(np.dot(command, command)):
-            command = as_vector("the command", command, self._ctrl.size)
-        if self._braking:
-            self._forget_commands(self._holding_torque())
-            self._set_brake(False)
-        due = self._delay.step(command)
-        if self._servo:
-            self._follow(self._lag.step(due))
+        self._motors.command(position if self._motors.servo else torque)
+        if not self._motors.servo:
+            self._advance()
             return
-        limited = np.minimum(np.maximum(due, self._least_effort), self.arm.effort_limit)
-        self._ctrl[:] = self._lag.step(limited)
+        before = self._qvel[self._joints]
         self._advance()
+        self._motors.correct(self._torque, self._qvel[self._joints] - before, len(self._samples))
 
     def stop(self) -> None:
         """Simulate one period with the brakes on, while the motors carry the arm's weight."""
-        if not self._braking:
-            self._set_brake(True)
-        self._ctrl[:] = self._holding_torque()
+        self._motors.brake()
         self._advance()
 
     def close(self) -> None:
@@ -217,7 +185,7 @@ class MujocoPlant:
             self._gripper.truth(self._tool_rotation) if self._gripper else (None, None, 0.0)
         )
         return Truth(
-            q=np.add.reduceat(self._arm_qpos, self._motors),
+            q=np.add.reduceat(self._arm_qpos, self._joints),
             tool_position=self.data.site_xpos[self._tool_site].copy(),
             tool_rotation=self._tool_rotation.copy(),
             tool_velocity=jacobian.dot(self._qvel),
@@ -240,7 +208,7 @@ class MujocoPlant:
 
     def grip(self, width: float, force: float) -> None:
         """Go to an opening with at most `force` per finger, until replaced, also under `stop`."""
-        self._hand().state.drive.command(width, force)
+        self._hand().drive.command(width, force)
 
     def read_gripper(self) -> GripperReading:
         """Return the gripper's reading, with new noise. The force is a mean over the period."""
@@ -256,24 +224,12 @@ class MujocoPlant:
 
     def snapshot(self) -> Snapshot:
         """Return the whole state, with the commands on their way and the noise still to come."""
-        return Snapshot(
-            self.model,
-            copy(self.data),
-            [array.copy() for array in self._changing_arrays()],
-            deepcopy({name: getattr(self, name) for name in _STATE}),
-            deepcopy(self._gripper and self._gripper.state),
-        )
+        parts: list[Stateful] = [self, self._motors, *filter(None, [self._gripper])]
+        return Snapshot(self.model, self.data, [self._samples, self._mean], parts)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to one of this plant's snapshots, from which equal commands give an equal run."""
-        if not isinstance(snapshot, Snapshot) or snapshot.model is not self.model:
-            raise ContactControlError("a plant can restore only a snapshot of its own")
-        mujoco.mj_copyData(self.data, self.model, snapshot.data)
-        for array, saved in zip(self._changing_arrays(), snapshot.arrays, strict=True):
-            array[:] = saved
-        vars(self).update(deepcopy(snapshot.state))
-        if self._gripper:
-            self._gripper.state = deepcopy(snapshot.gripper)
+        snapshot.put_back(self.model, self.data)
 
     def push(self, wrench: ArrayLike) -> None:
         """Apply an external wrench at the tool point, on base axes, until it is replaced."""
@@ -281,7 +237,7 @@ class MujocoPlant:
 
     def push_link(self, link_index: int, point: ArrayLike, force: ArrayLike) -> None:
         """Apply a force on base axes, at a point in a link's frame, until it is replaced."""
-        motor = self._motors[checked_index("the link", link_index, self._motors.size)]
+        motor = self._joints[checked_index("the link", link_index, self._joints.size)]
         body = int(self.model.jnt_bodyid[motor])
         lever = as_vector("the point", point, 3) - self.model.body_ipos[body]
         force = as_vector("the force", force, 3)
@@ -302,12 +258,9 @@ class MujocoPlant:
             raise no_gripper()
         return self._gripper
 
-    def _changing_arrays(self) -> list[Array]:
-        return [self._samples, self._mean, *(getattr(self.model, name) for name in _MODEL_STATE)]
-
     def _scene_forces(self) -> Array:
         """Return a row for each physics step, with each body's force on the arm and its load."""
-        if self._gripper and self._gripper.state.touching:
+        if self._gripper and self._gripper.touching:
             return self._on_arm + self._on_item
         return self._on_arm
 
@@ -318,7 +271,7 @@ class MujocoPlant:
             moment = np.cross(data.xmat[body].reshape(3, 3) @ lever, force)
             data.xfrc_applied[body] = np.concatenate([force, moment])
         if self._gripper:
-            self._gripper.drive()
+            self._gripper.actuate()
         for row in self._sample_rows:
             mujoco.mj_step(model, data)
             row[:] = sensordata
@@ -339,41 +292,6 @@ class MujocoPlant:
             self._wrench = self._mounted.reading(external, position, self._tool_rotation)
         else:
             self._wrench = -self._wrist_wrench.dot(self._tool_rotation.T).ravel()
-
-    def _follow(self, target: Array) -> None:
-        self._ctrl[:] = self._servo_control(target)
-        self._servo_target[:] = target
-        before = self._qvel[self._motors]
-        self._advance()
-        # The integrator applies the servo's damping at each step's end, not at its start.
-        late = self._servo_damping * (self._qvel[self._motors] - before) / len(self._samples)
-        self._torque -= late * (np.abs(self._torque) < self.arm.effort_limit * (1 - 1e-9))
-        self._torque.clip(self._least_effort, self.arm.effort_limit, out=self._torque)
-
-    def _servo_control(self, target: Array) -> Array:
-        """Return the feed-forward part of the servo law; the actuators add the feedback."""
-        speed = (target - self._servo_target) / self.period
-        middle = (target + self._servo_target) / 2
-        return (
-            self._servo_stiffness * middle + self._servo_damping * speed + self._bias[self._motors]
-        )
-
-    def _holding_torque(self) -> Array:
-        return self._bias[self._motors].clip(self._least_effort, self.arm.effort_limit)
-
-    def _forget_commands(self, holding: Array) -> None:
-        self._servo_target = self._qpos[self._motors]
-        for stage in (self._delay, self._lag):
-            stage.fill(self._servo_target if self._servo else holding)
-
-    def _set_brake(self, engaged: bool) -> None:
-        self._braking = engaged
-        brake = BRAKE_STRENGTH * self.arm.effort_limit if engaged else 0.0
-        self.model.dof_frictionloss[self._motors] = self.mechanics.coulomb + brake
-        if self._servo:
-            gains = np.column_stack([self._servo_stiffness, self._servo_damping])
-            self.model.actuator_biastype[: len(gains)] = mujoco.mjtBias.mjBIAS_AFFINE
-            self.model.actuator_biasprm[: len(gains), 1:3] = 0.0 if engaged else -gains
 
     def _warn_of_overlap(self) -> None:
         for name, force in self.truth().body_forces.items():

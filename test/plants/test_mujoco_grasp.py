@@ -7,6 +7,8 @@ import mujoco
 import numpy as np
 import pinocchio as pin
 import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
 from model.arm_descriptions import bundled
 from plants.grasping import FLOOR, PEDESTAL, G, cube, in_hand, turned
 from plants.grasping import Rig as AnyRig
@@ -58,6 +60,24 @@ def test_a_grasp_by_faces_or_edges_carries_the_cube_without_creep(mass, stiffnes
     assert end.peak_force == 0
     assert rig.plant.read_gripper().force == pytest.approx(force, rel=1e-3)
     assert rig.plant.read().wrench[:3] == pytest.approx([0, 0, -mass * G], abs=0.01)
+
+
+@settings(max_examples=12, deadline=None, derandomize=True, phases=[Phase.generate])
+@given(
+    mass=st.floats(0.08, 0.5),
+    stiffness=st.floats(0.5e5, 1e6),
+    friction=st.floats(0.3, 0.7),
+    angle=st.floats(-15, 15),
+    offset=st.tuples(st.floats(-0.004, 0.004), st.floats(-0.004, 0.004), st.just(0)),
+)
+def test_a_misplaced_cube_is_aligned_and_lifted(mass, stiffness, friction, angle, offset):
+    surface = {"mass": mass, "stiffness": stiffness, "friction": friction}
+    rig = Rig(cube(position=offset, orientation=turned(angle), **surface))
+    rig.grasp(80 * mass)
+    rig.move((0, 0.03), 0.3)
+    end = rig.run(0.05)[-1]
+    assert end.item_position[2] == pytest.approx(0.03, abs=1e-3)
+    assert 0.0499 - 160 * mass / stiffness < end.opening < 0.05
 
 
 def test_the_fingers_centre_the_cube_and_more_than_40_newtons_is_40():
