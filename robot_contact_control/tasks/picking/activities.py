@@ -15,9 +15,12 @@ from robot_contact_control.tasks.picking.states import TaskState as S
 from robot_contact_control.tasks.picking.tracking import ItemTracker
 
 _GRIPPER_TIME = 3.0  # s to open or close
+_STALL_TIME = 0.06  # s
+_STALL_TRAVEL = 0.0005  # m
 _ROUGH = 0.004  # m, for poses that need no more
 _LIFT_OFF = 0.02  # m of the lift in which contact is expected
 _LAST_STRETCH = 0.012  # m of a descent that wait until the tool has been trimmed
+_LOADING_TIME = 0.06  # s for the model to take up a mass
 _WEIGHING_TIME = 0.15  # s
 _FALLING_TIME = 0.15  # s after the fingers have opened
 _WIDTH_ERROR = 0.01  # m between the item's width and where the fingers stop
@@ -106,15 +109,7 @@ class Activities:
         move, budget = self._move, self._budget
         self._effects.expect_contact(True)
         self.tighten(budget.grip)
-        narrowest = budget.grasp.width - _WIDTH_ERROR
-        yield from move.until(
-            lambda: move.arm.holding or move.arm.opening < max(narrowest, _WIDTH_ERROR / 4),
-            _GRIPPER_TIME,
-            "the gripper does not close",
-        )
-        if not move.arm.holding or abs(move.arm.opening - budget.grasp.width) > _WIDTH_ERROR:
-            raise Retry("the fingers missed the item")
-        yield from move.wait(0.05)
+        yield from self._close_on(budget.grasp.width)
         self._tracker.expect(held=True)
         end = move.arm.time + _ANCHORING_TIME
         while not self._tracker.is_steady and move.arm.time < end:
@@ -139,7 +134,7 @@ class Activities:
         self.tighten(self.budget.grip)
         self._carry(mass)
         self.cap()
-        yield from move.wait(0.06)
+        yield from move.wait(_LOADING_TIME)
         self._effects.expect_contact(False)
         self.mind_item()
         yield from move.straight(shifted(grasp.pose, self._lift))
@@ -195,6 +190,21 @@ class Activities:
         yield from move.reach(goal, self._settings["task.tolerance"])
         if (left := move.distance(goal())) > max(_LAST_STRETCH, self._settings["task.tolerance"]):
             raise RunError(f"the tool stays {1e3 * left:.0f} mm from where it must be")
+
+    def _close_on(self, width: float) -> Waiting:
+        """Wait until the fingers stand still under force: speeding up takes force too."""
+        move = self._move
+        start = still = move.arm
+        while not (move.arm.holding and move.arm.time >= still.time + _STALL_TIME):
+            if move.arm.opening < max(width - _WIDTH_ERROR, _WIDTH_ERROR / 4):
+                raise Retry("the fingers missed the item")
+            if move.arm.time > start.time + _GRIPPER_TIME:
+                raise RunError("the gripper does not report a grasp")
+            if not move.arm.holding or abs(move.arm.opening - still.opening) > _STALL_TRAVEL:
+                still = move.arm
+            yield
+        if move.arm.opening > width + _WIDTH_ERROR:
+            raise Retry("the fingers closed on something wider than the item")
 
     def _open(self) -> Waiting:
         move, width = self._move, self._cell.hand.opening
