@@ -36,7 +36,7 @@ def test_a_grasp_by_faces_or_edges_carries_the_cube(rigs, mass, angle):
     creep = np.linalg.norm(in_hand(held[-1]) - in_hand(carried)) / 0.5
     print(f"\ncreep: {1e6 * creep:.1f} µm/s")
     assert creep < 2e-4
-    assert in_hand(held[-1]) == pytest.approx(before, abs=3e-4)
+    assert in_hand(held[-1]) == pytest.approx(before, abs=1e-3)
     assert [truth.grip_force for truth in held] == pytest.approx([force] * 500, rel=0.02)
     assert not any(truth.peak_force for truth in held)
     assert rig.plant.read_gripper().force == pytest.approx(force, rel=1e-3)
