@@ -22,10 +22,12 @@ from robot_contact_control.nodes.arm_node import ArmNode, run_node
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.diagnostics import OK
 from robot_contact_control.nodes.frames import Frames
+from robot_contact_control.nodes.hand_topics import HandTopics
 from robot_contact_control.nodes.loop_process import start_loop
 from robot_contact_control.nodes.messages import joint_message, pose_message, to_stamp
 from robot_contact_control.nodes.schema import HOSTING, PUBLISHING
 from robot_contact_control.nodes.services import Services
+from robot_contact_control.nodes.simulated_camera import CameraTopics
 from robot_contact_control.nodes.simulation import Simulation
 from robot_contact_control.nodes.subscriptions import subscribe_to_stream
 from robot_contact_control.nodes.targets import Targets
@@ -153,7 +155,9 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         link = self._link = CycleLink(self.get_namespace(), self.settings)
         self._targets = Targets(link, self._frames)
         if self.settings["host"] != "external" and not link.has_host:
-            self._loop = start_loop(link.shared.path, self.settings)
+            self._loop = start_loop(
+                link.shared.path, self.settings, self._camera and self._camera.writer
+            )
         # Trajectories need it. Now the loop starts meanwhile; later it would cost heartbeats.
         importlib.import_module("scipy.interpolate")
 
@@ -220,6 +224,10 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         self.listen(JointTrajectory, "~/joint_trajectory", follow)
         take_reading = self.refusing("ft_sensor_wrench", self._take_reading)
         subscribe_to_stream(self, WrenchStamped, "ft_sensor_wrench", take_reading)
+        item = Simulation.from_text(self.settings["simulation"]).scene.item
+        simulated = item is not None and self.settings["host"] in SIMULATORS
+        self._hand = HandTopics(self, lambda: self.link, simulated)
+        self._camera = CameraTopics(self) if simulated else None
         self._pose = self.create_publisher(PoseStamped, "current_pose", 10)
         self._joints = self._time = None
         if self.settings["host"] != "external":
@@ -237,7 +245,7 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         from robot_contact_control.nodes.trajectory_action import TrajectoryAction
 
         self._action = TrajectoryAction(self, lambda: self.link)
-        self._gripper = Gripper(self, gripper) if gripper else None
+        self._gripper = Gripper(self, gripper, self._hand) if gripper else None
 
     def _watch_goals(self) -> None:
         if self._link is not None:
@@ -261,6 +269,9 @@ class ContactController(LifecycleNodeMixin, ArmNode):
 
     def _publish(self, record: Record) -> None:
         arm, time = self.settings.arm, float(record.time)
+        self._hand.publish(record)
+        if self._camera is not None:
+            self._camera.publish()
         if self._pose.get_subscription_count():
             pose = record.tool_position, record.tool_orientation
             self._pose.publish(pose_message(*pose, arm.base_frame, time))

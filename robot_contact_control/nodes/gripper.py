@@ -1,4 +1,4 @@
-"""Passes `target_gripper` on to a GripperCommand action. It needs control_msgs."""
+"""Passes `target_gripper` and the cycle's grip to a GripperCommand action, from control_msgs."""
 
 import math
 from functools import partial
@@ -13,6 +13,7 @@ from rclpy.validate_topic_name import validate_topic_name
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.nodes.arm_node import ArmNode
+from robot_contact_control.nodes.hand_topics import HandTopics
 
 _TOPIC = "target_gripper"
 
@@ -20,7 +21,7 @@ _TOPIC = "target_gripper"
 class Gripper:
     """`state` is idle, moving, reached, stalled or failed, for the newest command."""
 
-    def __init__(self, node: ArmNode, action: str) -> None:
+    def __init__(self, node: ArmNode, action: str, hand: HandTopics) -> None:
         try:
             validate_topic_name(action)
             self._client = ActionClient(node, GripperCommand, action)
@@ -30,6 +31,13 @@ class Gripper:
         self._command: Any = None
         self.state = "idle"
         node.listen(Command, _TOPIC, self._send)
+        hand.on_command = self._grip
+
+    def _grip(self, width: float, force: float) -> None:
+        """A new goal may restart the grasp, so a grip that merely relaxes sends none."""
+        position, last = width * self._node.settings["gripper_scale"], self._command
+        if last is None or last.position != position or force > last.max_effort:
+            self._node.refusing(_TOPIC, self._send)(Command(position=position, max_effort=force))
 
     def _send(self, command: Any) -> None:
         if not (math.isfinite(command.position) and math.isfinite(command.max_effort)):

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pinocchio as pin
 from diagnostic_msgs.msg import DiagnosticArray
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError, RunError
@@ -24,6 +24,7 @@ from robot_contact_control.realtime.shared import HOST, SharedBlock
 from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.trial import Result, Trial
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
+from robot_contact_control.tasks.picking.order import Order
 
 # A simulated arm can afford to wait for nodes that a busy machine holds up.
 PATIENCE = {"limits.node_timeout": 5.0, "recovery.plan_timeout": 15.0}
@@ -95,6 +96,12 @@ class LiveOperator:
         message = task_messages.trajectory_message(trajectory, self._names)
         self._client.publish("joint_trajectory", message)
 
+    def start_task(self, order: Order) -> None:
+        """Set `task.file`, and call the supervisor's `start_task`."""
+        self._client.set_parameters("supervisor", {"task.file": order.to_text()})
+        if not (answer := self._client.call("supervisor/start_task", Trigger)).success:
+            raise RunError(answer.message)
+
     def push(self, force: Array) -> None:
         """Refuse: the plant is in another process."""
         raise ContactControlError("a hand can push only under `sim`")
@@ -113,6 +120,9 @@ class LiveOperator:
                     self._journal.add_report(report)
                 self.stage.report = report
                 self._ready.add(node)
+            if (task := task_messages.read_task_report(status)) and task != self.stage.task:
+                self.stage.task = task
+                self._journal.add_task_report(task)
 
     def _take_events(self, message: DiagnosticArray) -> None:
         stamp = to_seconds(message.header.stamp)
@@ -124,8 +134,11 @@ def simulation_for(trial: Trial) -> Simulation:
     """Return the trial's plant, for the loop process."""
     if trial.scene.peg:
         raise ContactControlError("a peg can be simulated only under `sim`")
+    if trial.scenario.conditions.stale_plan:
+        raise ContactControlError("a stale plan can be simulated only under `sim`")
     start = trial.placement.q.tolist()
-    return Simulation(trial.plant, trial.seed, start, trial.scene, trial.scenario.sensor)
+    sensor, conditions = trial.scenario.sensor, trial.scenario.conditions
+    return Simulation(trial.plant, trial.seed, start, trial.scene, sensor, conditions=conditions)
 
 
 def run_live(trial: Trial, journal: Journal, viewer: bool = False) -> Result:

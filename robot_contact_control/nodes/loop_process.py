@@ -7,24 +7,32 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import cast
 
 from robot_contact_control.errors import ContactControlError, RunError
+from robot_contact_control.nodes import sightings
+from robot_contact_control.nodes.item_feed import ItemSender
 from robot_contact_control.nodes.schema import EVERY_PARAMETER
 from robot_contact_control.nodes.simulation import Experiment, Simulation
 from robot_contact_control.parameters.arm_setup import arm_from
 from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.plants.interface import GrippingPlant
 from robot_contact_control.realtime import owner
 from robot_contact_control.realtime.loop import run_loop
 from robot_contact_control.realtime.shared import HOST, SharedBlock, remove_if_unused
+from robot_contact_control.scenarios.peripherals import Peripherals
 from robot_contact_control.scenarios.simulators import SIMULATORS
+from robot_contact_control.tasks.picking.tracking import hand_eye
 
 
-def start_loop(path: Path, settings: Settings) -> "subprocess.Popen[bytes]":
+def start_loop(path: Path, settings: Settings, camera: int | None) -> "subprocess.Popen[bytes]":
     """Start the loop on the block at `path`. It outlives the caller, but not the caller's owner.
 
     A caller that has no owner leaves it to its parent: the launch system, or the shell.
+    `camera` is the pipe for a simulated camera's sightings.
     """
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
     if not environment.get(owner.VARIABLE):
@@ -33,8 +41,9 @@ def start_loop(path: Path, settings: Settings) -> "subprocess.Popen[bytes]":
     with tempfile.TemporaryFile("w+") as source:
         json.dump(values, source)
         source.seek(0)
-        command = [sys.executable, "-m", __name__, str(path)]
-        return subprocess.Popen(command, stdin=source, env=environment)
+        pipes = [] if camera is None else [camera]
+        command = [sys.executable, "-m", __name__, str(path), *map(str, pipes)]
+        return subprocess.Popen(command, stdin=source, env=environment, pass_fds=pipes)
 
 
 def _run(path: Path, lifetime: owner.Lifetime) -> None:
@@ -55,7 +64,25 @@ def _run(path: Path, lifetime: owner.Lifetime) -> None:
         plant = stack.enter_context(closing(simulation.build(settings["host"], settings)))
         experiment = stack.enter_context(closing(Experiment(simulation, plant)))
         factor = simulation.real_time_factor
-        run_loop(shared, settings.arm, plant, lifetime, factor, experiment.after_cycle)
+        after_cycle = experiment.after_cycle
+        if item := simulation.scene.item:
+            given = hand_eye(settings), simulation.conditions, simulation.seed
+            peripherals = Peripherals(shared.block, plant, item, *given)
+            viewer = stack.enter_context(closing(ItemSender(path, cast(GrippingPlant, plant))))
+            after_cycle = _with_item(after_cycle, peripherals, viewer, int(sys.argv[2]))
+        run_loop(shared, settings.arm, plant, lifetime, factor, after_cycle)
+
+
+def _with_item(
+    first: Callable[[bool], None], peripherals: Peripherals, viewer: ItemSender, camera: int
+) -> Callable[[bool], None]:
+    def after_cycle(controlled: bool) -> None:
+        first(controlled)
+        viewer.after_cycle()
+        for sighting in peripherals.step():
+            sightings.send(camera, sighting)
+
+    return after_cycle
 
 
 def main() -> int:

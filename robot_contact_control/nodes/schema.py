@@ -27,6 +27,8 @@ HOSTING = (
       fixed=True),
     P("gripper_action", "", "The GripperCommand action that target_gripper is passed to.",
       fixed=True),
+    P("gripper_scale", 1.0, "That action's position for each metre of target_grip's width.",
+      "", -1000, 1000, fixed=True),
 )
 HARDWARE = (
     P("hardware.manager", "controller_manager", "The controller_manager's node.", fixed=True),

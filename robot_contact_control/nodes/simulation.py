@@ -14,8 +14,9 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.plants.imperfections import draw
 from robot_contact_control.plants.interface import SimulatedPlant
 from robot_contact_control.plants.ranges import within
-from robot_contact_control.plants.scene import EMPTY_SCENE, Body, Scene
+from robot_contact_control.plants.scene import EMPTY_SCENE, Body, Item, Scene
 from robot_contact_control.scenarios.arms import start_pose
+from robot_contact_control.scenarios.conditions import Conditions
 from robot_contact_control.scenarios.simulators import make_plant
 from robot_contact_control.scenarios.witness import Testimony, Witness
 
@@ -33,6 +34,7 @@ class Simulation:
     push: Sequence[float] = (0.0, 0.0, 0.0)  # N, a constant force on the tool, on base axes
     push_after: float = 1.0  # s of control before the push begins
     trace: str = ""  # a new file for `read_trace`
+    conditions: Conditions = Conditions()  # noqa: RUF009
 
     def __post_init__(self) -> None:
         draw(self.kind, self.seed, 1)
@@ -48,20 +50,27 @@ class Simulation:
 
     def to_text(self) -> str:
         """Return the text that `from_text` reads."""
-        return json.dumps({**asdict(self), "scene": [asdict(body) for body in self.scene.bodies]})
+        values = asdict(self)
+        scene = values.pop("scene")
+        return json.dumps({**values, "scene": scene["bodies"], "item": scene["item"]})
 
     @classmethod
     def from_text(cls, text: str) -> "Simulation":
-        """Read a YAML mapping of these fields, in which `scene` is a list of bodies."""
+        """Read a YAML mapping of these fields, in which `scene` is a list of bodies.
+
+        The scene's item is an entry of its own.
+        """
         values = parse_yaml(text.strip() or "{}", "simulation")
         if not isinstance(values, dict):
             raise ContactControlError(f"simulation must look like '{{seed: 3}}', got {text!r:.80}")
-        names = [field.name for field in fields(cls)]
+        names = [field.name for field in fields(cls)] + ["item"]
         for name in values.keys() - set(names):
             raise unknown_name("field of simulation", name, names)
         try:
-            scene = Scene([Body(**body) for body in values.pop("scene", ())])
-            return cls(scene=scene, **values)
+            bodies, item = [Body(**body) for body in values.pop("scene", ())], values.pop("item", 0)
+            scene = Scene(bodies, item=Item(**item) if item else None)
+            conditions = Conditions().updated(values.pop("conditions", {}))
+            return cls(scene=scene, conditions=conditions, **values)
         except (TypeError, ValueError) as error:
             raise ContactControlError(f"simulation: {error}") from None
 
@@ -75,6 +84,7 @@ class Simulation:
             seed=self.seed,
             scene=self.scene,
             sensor=self.sensor,
+            sensor_range=self.conditions.sensor_range,
         )
 
 

@@ -1,4 +1,4 @@
-"""The supervisor node: passes trajectories on, remembers their goal, and runs recovery."""
+"""The supervisor node: passes trajectories on, and runs recovery and pick-and-place."""
 
 import sys
 from collections.abc import Sequence
@@ -15,14 +15,16 @@ from robot_contact_control.kernels.codes import Mode, Watcher
 from robot_contact_control.nodes import task_messages
 from robot_contact_control.nodes.arm_node import ArmNode, run_node
 from robot_contact_control.nodes.block_link import BlockLink
-from robot_contact_control.nodes.diagnostics import ERROR, OK
+from robot_contact_control.nodes.diagnostics import ERROR, OK, WARN
 from robot_contact_control.nodes.frames import Frames
 from robot_contact_control.nodes.messages import to_seconds
 from robot_contact_control.nodes.plan_requests import PlanRequester
 from robot_contact_control.nodes.schema import PUBLISHING
+from robot_contact_control.nodes.task_interface import TaskInterface
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
 from robot_contact_control.tasks.obstacles import Obstacle
+from robot_contact_control.tasks.picking.states import TaskState
 from robot_contact_control.tasks.recovery import Recovery, Report, State
 from robot_contact_control.tasks.schema import SUPERVISOR
 
@@ -53,14 +55,20 @@ class Supervisor(ArmNode):
         self.listen(JointTrajectory, "joint_trajectory", self._take_trajectory)
         self.listen(PoseStamped, "target_pose", self._take_target)
         self.create_service(Trigger, "~/forget_contacts", self._forget_contacts)
+        self._tasks = TaskInterface(
+            self, self._recovery, self._frames, self._require_arm, self.stop, self._report
+        )
         self._link = BlockLink(self.get_namespace(), Watcher.SUPERVISOR, arm)
 
     def on_settings(self, settings: Settings) -> None:
-        """Use new `recovery.*` values from now on."""
+        """Use new `recovery.*` values from now on. A task takes its own at its start."""
+        for name, parameter in settings.schema.items():
+            if parameter.fixed and settings[name] != self.settings[name]:
+                raise ContactControlError(f"{name} can be set only when the node starts")
         self._recovery.settings = settings
 
     def on_tick(self) -> None:
-        """Show life, and advance recovery."""
+        """Show life, and advance recovery and the task."""
         if self._link is not None and self._link.update():
             self._connected = False
         if not self._connected:
@@ -69,7 +77,8 @@ class Supervisor(ArmNode):
         if self._refresh() is None:
             self.diagnostics.update(OK, f"waiting for {CONTROLLER}", dict)
         else:
-            self.announce(self._recovery.report)
+            self._report()
+            self._tasks.publish()
 
     def on_exit(self) -> None:
         """Let go of the block, which puts a running arm in the safe hold."""
@@ -100,17 +109,25 @@ class Supervisor(ArmNode):
 
     def announce(self, report: Report) -> None:
         """Put the state and its reason on /diagnostics."""
-        level = ERROR if report.state is State.HOLDING else OK
-        text = f"{report.state.value}: {report.reason}"
-        self.diagnostics.update(level, text, lambda: task_messages.report_values(report))
+        self._report()
+
+    def _report(self) -> None:
+        report, task = self._recovery.report, self._tasks.task.report
+        level, text = OK, f"{report.state.value}: {report.reason}"
+        if task.time:
+            level = WARN if task.state is TaskState.FAILED else OK
+            text += f"; task {task.state.value}: {task.reason}"
+        level = ERROR if report.state is State.HOLDING else level
+        self.diagnostics.update(level, text, lambda: task_messages.report_values(report, task))
 
     def _refresh(self) -> ArmState | None:
-        """Show recovery the newest cycle, if there is one and the controller can be reached."""
+        """Show recovery and the task the newest cycle, if the controller can be reached."""
         ring = self._link.ring if self._link is not None and self._connected else None
         if ring is None or (record := ring.newest()) is None:
             return None
         arm = ArmState.from_record(record, len(self.settings.arm.joint_names))
         self._recovery.update(arm)
+        self._tasks.task.update(arm)
         return arm
 
     def _require_arm(self) -> ArmState:
@@ -140,10 +157,14 @@ class Supervisor(ArmNode):
             self._recovery.on_bad_plan(str(error))
             raise
         self._require_arm()
+        unasked = self._recovery.report.state is not State.PLANNING
         self._recovery.on_trajectory(trajectory)
+        if unasked:
+            self._tasks.task.give_way()
 
     def _take_target(self, message: PoseStamped) -> None:
         goal = task_messages.read_pose(self._frames, message, self._require_arm().q)
+        self._tasks.task.give_way()
         self._recovery.on_target(goal)
 
 

@@ -17,7 +17,10 @@ from robot_contact_control.nodes import messages
 from robot_contact_control.nodes.frames import Frames
 from robot_contact_control.realtime.trajectories import MAX_POINTS
 from robot_contact_control.tasks.motion import REFUSAL, Pose, Trajectory
+from robot_contact_control.tasks.picking.states import TaskReport, TaskState
 from robot_contact_control.tasks.recovery import Report, State
+
+_TASK_COUNTS = ("grasps", "slips", "drops")
 
 
 def read_pose(frames: Frames, message: PoseStamped, q: Array) -> Pose:
@@ -100,7 +103,7 @@ def read_event(status: DiagnosticStatus, time: float, joints: int) -> ContactEve
         raise ContactControlError(f"the event cannot be read: {error}") from None
 
 
-def report_values(report: Report) -> dict[str, Any]:
+def report_values(report: Report, task: TaskReport) -> dict[str, Any]:
     """Return the supervisor's keys on /diagnostics."""
     return {
         "state": report.state.value,
@@ -108,6 +111,10 @@ def report_values(report: Report) -> dict[str, Any]:
         "since": report.time,
         "retries": report.retries,
         "arrivals": report.arrivals,
+        "task_state": task.state.value,
+        "task_reason": task.reason,
+        "task_since": task.time,
+        **{name: getattr(task, name) for name in _TASK_COUNTS},
     }
 
 
@@ -118,3 +125,12 @@ def read_report(status: DiagnosticStatus) -> Report | None:
         return None
     counts = int(values["retries"]), int(values["arrivals"])
     return Report(float(values["since"]), State(values["state"]), values["reason"], *counts)
+
+
+def read_task_report(status: DiagnosticStatus) -> TaskReport | None:
+    """Return the task's report in the supervisor's status; None while it is not ready."""
+    values = messages.status_values(status)
+    if "task_state" not in values:
+        return None
+    state, counts = TaskState(values["task_state"]), (int(values[name]) for name in _TASK_COUNTS)
+    return TaskReport(float(values["task_since"]), state, values["task_reason"], *counts)

@@ -27,13 +27,13 @@ _SCHEMAS = {
     "planner": PLANNER,
 }
 _OWNERS = {parameter.name: node for node, schema in _SCHEMAS.items() for parameter in schema}
-_SHARED = ("robot.", "grip.")
+_SHARED = ("robot.", "grip.", "camera.")
 _TEXTS = {p.name for schema in _SCHEMAS.values() for p in schema if p.kind is str}
 # What a file may hold that matters only when ROS itself starts the nodes from it.
 ROS_ONLY = (
     *("host", "host_address", "autostart", "simulation", "publish_rate", "robot_description"),
     *("record", "use_sim_time", "start_type_description_service", "qos_overrides"),
-    "gripper_action",
+    *("gripper_action", "gripper_scale"),
 )
 _DRIVER = (
     "robot.adds_gravity",

@@ -92,6 +92,11 @@ class PickAndPlace:
         if not self.report.state.is_over:
             self._halt(S.IDLE, "cancelled")
 
+    def give_way(self) -> None:
+        """Pause for a motion that someone else commands."""
+        if self._activity is not None:
+            self._enter(S.PAUSED, "another goal has taken over")
+
     def on_camera(self, stamp: float, pose: pin.SE3) -> None:
         """Take the camera's pose in the base frame."""
         self.tracker.on_camera(stamp, pose)

@@ -19,6 +19,7 @@ from robot_contact_control.tasks.recovery import Recovery, State
 from robot_contact_control.tasks.retiming import capped
 
 MOST_TRIMS = 5
+_ASIDE = 0.05  # m
 _SETTLING_TIME = 0.08  # s
 _TURNING_LEVER = 0.1  # m that one radian of error counts for
 _STALL_TIME = 60.0  # s for one motion, recoveries included, beyond what it should take
@@ -64,8 +65,11 @@ class Mover:
         yield from self._arrival(float(np.linalg.norm(goal.position - self.arm.tool_position)))
 
     def straight(self, goal: Pose) -> Waiting:
-        """Take the tool towards a pose in a minimum-jerk line."""
+        """Take the tool towards a pose in a minimum-jerk line, unless it was left far aside."""
         yield from self._rest()
+        if np.linalg.norm((goal.position - self.arm.tool_position)[:2]) > _ASIDE:
+            yield from self.planned(goal)
+            return
         self.goal, tool, reference = goal, self.tool, self.reference
         way = goal.position - tool.position
         end = Pose(reference.position + way, goal.rotation @ tool.rotation.T @ reference.rotation)

@@ -24,6 +24,7 @@ _SIDEWAYS = 1.4  # times the slip threshold, for travel that is not downwards
 _TURN_PER_METRE = 25.0  # rad that count as much as 1 m
 _REGRIP_TIME = 0.06  # s after a slip was seen, in which the item may still move
 _MISMATCH_SHARE = 0.15  # of each new difference between the camera's pose and the kinematics
+_BIAS_POSES = 150
 _MISMATCH_LEVER = 0.2  # m that one radian of it counts for
 
 
@@ -93,8 +94,9 @@ class ItemTracker:
         self.mismatch = 0.0  # m between the camera's own pose and the kinematics
         self._mean: pin.SE3 | None = None  # in the tool frame while held, else in the base frame
         self._valid_from = -np.inf
-        self.offset = np.zeros(6)  # the camera's own pose less the kinematics', filtered
+        self._offset = np.zeros(6)  # the camera's own pose less the kinematics', filtered
         self._offset_when_seen = np.zeros(3)
+        self._bias, self._camera_poses = np.zeros(3), 0
 
     @property
     def is_steady(self) -> bool:
@@ -105,6 +107,11 @@ class ItemTracker:
     def missing_for(self) -> float:
         """The time since the last sighting."""
         return self.history.now - self.seen_at
+
+    @property
+    def bias(self) -> Array:
+        """The slow mean of the camera's own position less the kinematics', on base axes."""
+        return self.history.newest.rotation @ self._bias
 
     @property
     def in_hand(self) -> pin.SE3 | None:
@@ -123,7 +130,7 @@ class ItemTracker:
         if self._mean is None or not self.held:
             return self._mean
         pose = self.history.newest * self._mean
-        pose.translation = pose.translation + self.offset[:3] - self._offset_when_seen
+        pose.translation = pose.translation + self._offset[:3] - self._offset_when_seen
         return pose
 
     def expect(self, held: bool) -> None:
@@ -133,13 +140,16 @@ class ItemTracker:
 
     def on_camera(self, stamp: float, pose: pin.SE3) -> None:
         """Take the camera's own pose in the base frame, and hold it against the kinematics."""
-        expected = self.history.at(stamp) * self.mount
+        tool = self.history.at(stamp)
+        expected = tool * self.mount
         turn = pin.log3(pose.rotation @ expected.rotation.T)
         error = np.concatenate([pose.translation - expected.translation, _MISMATCH_LEVER * turn])
         limit = 3 * self.settings["camera.tolerance"]  # so that one outlier does not count
         error *= min(1.0, limit / max(float(np.linalg.norm(error)), 1e-12))
-        self.offset += _MISMATCH_SHARE * (error - self.offset)
-        self.mismatch = float(np.linalg.norm(self.offset.reshape(2, 3), axis=1).max())
+        self._offset += _MISMATCH_SHARE * (error - self._offset)
+        self._camera_poses = min(self._camera_poses + 1, _BIAS_POSES)
+        self._bias += (error[:3] @ tool.rotation - self._bias) / self._camera_poses
+        self.mismatch = float(np.linalg.norm(self._offset.reshape(2, 3), axis=1).max())
 
     def on_object(self, stamp: float, pose: pin.SE3, on_tool: bool) -> bool:
         """Take the item's pose in the tool frame or the base frame. Return true for a new slip."""
@@ -148,7 +158,7 @@ class ItemTracker:
             self.seen_at = self._valid_from = -np.inf
         if stamp <= self.seen_at:
             return False
-        self.seen_at, self._offset_when_seen = stamp, self.offset[:3].copy()
+        self.seen_at, self._offset_when_seen = stamp, self._offset[:3].copy()
         if stamp < self._valid_from:
             return False
         if on_tool != self.held:
