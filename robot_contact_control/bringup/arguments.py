@@ -28,7 +28,7 @@ _HELP = {
     "namespace": "The namespace of every node",
     "rviz": "Show the arm, its target, the wrench and contacts in RViz",
     "use_sim_time": "Take the time from /clock",
-    "planner": "Start the minimal planner, which answers a collision with a detour",
+    "planner": "Start the planner, which finds ways around obstacles and contacts",
     "gui": "Open the simulator's window",
     "autostart": "Activate the controller as soon as it can run",
     "simulation": "The simulated plant as a YAML mapping, as in '{kind: ideal, seed: 3}'",

@@ -16,7 +16,7 @@ from robot_contact_control.parameters.files import MAX_BYTES, NODES
 from robot_contact_control.text_files import read_text
 
 _PARAMETERS = "ros__parameters"
-_OWNERS = {"detector": "contact_detector", "recovery": "supervisor"}
+_OWNERS = {"detector": "contact_detector", "recovery": "supervisor", "planner": "planner"}
 _WILDCARDS = ("*", "**")
 
 

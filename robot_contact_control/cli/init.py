@@ -78,7 +78,7 @@ def _lasting(description: str) -> str:
 
 
 def _text(configuration: Configuration) -> str:
-    values = {**configuration.settings, **configuration.recovery}
+    values = {**configuration.settings, **configuration.recovery, **configuration.planner}
     joints = json.dumps(configuration.arm.joint_names)
     lines = [
         "# Parameters for robot_contact_control, for all its nodes in any namespace.",

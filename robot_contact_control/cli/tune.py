@@ -11,7 +11,7 @@ from robot_contact_control.nodes.schema import HOSTING, PUBLISHING, RECORDING
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
 from robot_contact_control.realtime.shared import block_path
 from robot_contact_control.scenarios.arms import parse_overrides
-from robot_contact_control.tasks.schema import SUPERVISOR
+from robot_contact_control.tasks.schema import PLANNER, SUPERVISOR
 
 if TYPE_CHECKING:
     from robot_contact_control.nodes.client import Client
@@ -20,6 +20,7 @@ _SCHEMAS = {
     "contact_controller": (*CONTROLLER, *HOSTING, *PUBLISHING),
     "contact_detector": DETECTOR,
     "supervisor": SUPERVISOR,
+    "planner": PLANNER,
     "recorder": RECORDING,
 }
 _OWNERS = {parameter.name: node for node, schema in _SCHEMAS.items() for parameter in schema}

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
@@ -22,7 +23,7 @@ from robot_contact_control.nodes.obstacle_messages import MarkerScene
 from robot_contact_control.nodes.schema import PUBLISHING
 from robot_contact_control.nodes.subscriptions import subscribe_to_stream
 from robot_contact_control.parameters.settings import Settings
-from robot_contact_control.tasks.motion import REFUSAL
+from robot_contact_control.tasks.motion import REFUSAL, Trajectory
 from robot_contact_control.tasks.planning.planner import Planner
 from robot_contact_control.tasks.schema import PLANNER
 
@@ -33,13 +34,17 @@ _OBSTACLE_WAIT = 2.0  # s
 class PlannerNode(ArmNode):
     """Answers a request from the first joint state after it, and with the request's stamp.
 
-    An answer with no points says that there is no way.
+    An answer with no points says that there is no way. The search runs in a thread of its own, so
+    that the heartbeat goes on, and a newer request ends it.
     """
 
     def __init__(self) -> None:
         super().__init__("planner", (*PLANNER, *PUBLISHING))
         self._link: BlockLink | None = None
         self._request: PoseStamped | None = None
+        self._worker = ThreadPoolExecutor(1, "search")
+        self._search: tuple[PoseStamped, Future[Trajectory]] | None = None
+        self._abandoned = False
         self._q: Array | None = None
         self._joint_states: Subscription | None = None
         self._requested_at = self._measured_at = 0.0
@@ -47,7 +52,9 @@ class PlannerNode(ArmNode):
     def on_arm(self) -> None:
         """Create the topics."""
         arm = self.settings.arm
-        self._planner = Planner(self.settings, self.settings["limits.joint_margin"], self._beat)
+        self._planner = Planner(
+            self.settings, self.settings["limits.joint_margin"], self._check_wanted
+        )
         self._frames = Frames(self, arm)
         self._scene = MarkerScene(self, self._frames)
         self._answers = self.create_publisher(JointTrajectory, "joint_trajectory", 10)
@@ -66,12 +73,15 @@ class PlannerNode(ArmNode):
             return
         self._scene.place(self._q)
         self.diagnostics.update(OK, "ready", lambda: {"obstacles": len(self._scene)})
+        if self._search is not None and self._search[1].done():
+            (asked, search), self._search = self._search, None
+            self._answer(asked, search)
         request = self._request
-        if request is None or self._measured_at <= self._requested_at:
+        if request is None or self._search is not None or self._measured_at <= self._requested_at:
             return
         if self._scene.is_complete_for(to_seconds(request.header.stamp)):
             self._request = None
-            self._answer(request, self._q)
+            self._begin(request, self._q)
         elif time.monotonic() > self._requested_at + _OBSTACLE_WAIT:
             self._request = None
             error = ContactControlError("the supervisor's obstacles for it did not come")
@@ -79,13 +89,9 @@ class PlannerNode(ArmNode):
 
     def on_exit(self) -> None:
         """Let go of the block, which puts a running arm in the safe hold."""
+        self._abandoned = True
         if self._link is not None:
             self._link.close()
-
-    def _beat(self) -> None:
-        """Show life from within a search, during which there are no ticks."""
-        if self._link is not None and self._link.shared is not None:
-            self._link.shared.beat()
 
     def _follow_arm(self) -> None:
         """Read the joints from the block, which is cheaper, or from the topic if there is none."""
@@ -105,6 +111,7 @@ class PlannerNode(ArmNode):
 
     def _take_request(self, message: PoseStamped) -> None:
         self._request, self._requested_at = message, time.monotonic()
+        self._abandoned = True
 
     def _take_state(self, message: JointState) -> None:
         names = self.settings.arm.joint_names
@@ -116,10 +123,25 @@ class PlannerNode(ArmNode):
                 time.monotonic(),
             )
 
-    def _answer(self, request: PoseStamped, q: Array) -> None:
+    def _begin(self, request: PoseStamped, q: Array) -> None:
+        self._abandoned = False
         try:
             goal = task_messages.read_pose(self._frames, request, q)
-            plan = self._planner.plan(q, goal, self._scene.obstacles())
+            search = self._worker.submit(self._planner.plan, q, goal, self._scene.obstacles())
+        except ContactControlError as error:
+            search = Future()
+            search.set_exception(error)
+        self._search = request, search
+
+    def _check_wanted(self) -> None:
+        if self._abandoned:
+            raise ContactControlError("a newer request has come")
+
+    def _answer(self, request: PoseStamped, search: Future[Trajectory]) -> None:
+        if self._abandoned:
+            return
+        try:
+            plan = search.result()
         except ContactControlError as error:
             self.diagnostics.refuse("plan_request", error)
             plan = REFUSAL

@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pinocchio as pin
@@ -18,10 +17,11 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.kinematics import Kinematics
-from robot_contact_control.model.shapes import Shape, link_shapes
+from robot_contact_control.model.shapes import Shape
 from robot_contact_control.tasks.links import joint_placements, touched_point, upward
 from robot_contact_control.tasks.motion import Pose
 from robot_contact_control.tasks.obstacles import Obstacle
+from robot_contact_control.tasks.planning.solids import Solid, arm_solids, nearest, solid
 
 MAX_CONTACTS = 16
 _DEPTH = 0.08  # m beyond the point
@@ -37,6 +37,7 @@ _DOUBT = 0.06  # m by which the point may be off
 _WORTH = np.array([1.0, 1.0, 0.5, 0.2, 1.0, 1.0])  # of the front, right, bottom, back, left and top
 _FACES = np.eye(6, dtype=bool)
 _BEAM = 8
+_REFINEMENTS = 8
 _CORE = 0.003  # m, the radius that a link of unknown shape is sure to have
 
 
@@ -91,6 +92,7 @@ class ContactMap:
 
     def __init__(self, kinematics: Kinematics) -> None:
         self._kinematics = kinematics
+        self._links = [link for link in arm_solids(kinematics.arm) if link.joint >= 0]
         self._contacts: deque[tuple[_Column, Array]] = deque(maxlen=MAX_CONTACTS)
 
     def clear(self) -> None:
@@ -100,11 +102,13 @@ class ContactMap:
     def add(self, event: ContactEvent, q: Array) -> None:
         """Take the contact that stopped the arm at `q`."""
         point, up = touched_point(self._kinematics, q, event), upward(self._kinematics, q)
-        for shape in self._shapes:
-            if shape.guessed and shape.joint == event.joint:  # so the point on it is a guess too
-                core = _core(shape)
-                frame = joint_placements(self._kinematics.arm, q)[shape.joint] * core.placement
-                along = np.clip(frame.actInv(point)[2], -core.half[2], core.half[2])
+        for link in self._links:
+            if link.guessed and link.joint == event.joint:  # so the point on it is a guess too
+                rod = _core(link)
+                frame = joint_placements(self._kinematics.arm, q)[link.joint] * rod.placement
+                along = np.clip(
+                    frame.actInv(point)[2], *np.array([-1, 1]) * rod.geometry.halfLength
+                )
                 point = frame.act(np.array([0.0, 0.0, along]))
         distances = [np.linalg.norm(c.frame.translation - point) for c, _ in self._contacts]
         hits = 1 + sum(distance < _NEARBY for distance in distances)
@@ -125,31 +129,50 @@ class ContactMap:
         if not self._contacts:
             return ()
         arm = self._kinematics.arm
-        carried = [obstacle.as_shape(arm) for obstacle in known if obstacle.on_tool]
-        shapes = [*self._shapes, *carried]
-        sure = [(s.joint, _core(s).surface(_SPACING)[0]) for s in shapes]
-        whole = [(s.joint, s.surface(_SPACING)[0]) for s in shapes if s.guessed]
-
-        def points_at(q: Array, skin: list[tuple[int, Array]] = sure) -> Array:
-            frames = joint_placements(arm, q)
-            return np.vstack([p @ frames[j].rotation.T + frames[j].translation for j, p in skin])
-
-        free = [points_at(q), goal.position[np.newaxis]]
+        solids = [*self._links, *(solid(o.as_shape(arm)) for o in known if o.on_tool)]
+        cores = [_core(s) for s in solids]
+        sure = [(s.joint, _filled(s)) for s in cores]
+        guessed = [(s.joint, _filled(s)) for s in solids if s.guessed]
+        frames = joint_placements(arm, q)
+        free = [_placed(sure, frames), goal.position[np.newaxis]]
+        placed = [(s, frames[s.joint]) for s in cores]
         with suppress(ContactControlError):  # the planner will say that it is out of reach
             end = self._kinematics.inverse(goal.position, goal.rotation, q)
-            free.append(points_at(end, sure + whole))
+            frames = joint_placements(arm, end)
+            free.append(_placed(sure + guessed, frames))
+            placed += [(s, frames[s.joint]) for s in solids]
         found = []
         for number, (column, stopped) in enumerate(self._contacts, 1):
-            if cut := column.without(np.vstack([points_at(stopped), *free])):
-                found.append(cut.obstacle(f"contact {number}"))
+            points = np.vstack([_placed(sure, joint_placements(arm, stopped)), *free])
+            for _ in range(_REFINEMENTS):  # since an edge can pass between the points
+                if (cut := column.without(points)) is None:
+                    break
+                obstacle = cut.obstacle(f"contact {number}")
+                box = solid(obstacle.as_shape(arm))
+                pairs = [nearest(link, frame, box) for link, frame in placed]
+                if not (inside := [point for distance, point in pairs if distance < 0]):
+                    found.append(obstacle)
+                    break
+                points = np.vstack([points, *inside])
         return tuple(found)
 
-    @cached_property
-    def _shapes(self) -> list[Shape]:
-        return [shape for shape in link_shapes(self._kinematics.arm) if shape.joint >= 0]
+
+def _filled(link: Solid) -> Array:
+    """Return points on a solid, and fewer inside it."""
+    outer, inner = link.points(_SPACING), link.points(2 * _SPACING)
+    centre = inner.mean(axis=0)
+    return np.vstack([outer, *(centre + share * (inner - centre) for share in (0.3, 0.65))])
 
 
-def _core(shape: Shape) -> Shape:
-    """Return a shape itself or, if it is a guess, a rod along its axis."""
+def _placed(skin: list[tuple[int, Array]], frames: list[pin.SE3]) -> Array:
+    """Return the points that joints carry, in the base frame."""
+    return np.vstack([p @ frames[j].rotation.T + frames[j].translation for j, p in skin])
+
+
+def _core(link: Solid) -> Solid:
+    """Return a solid itself or, if it is a guess, a rod along its axis."""
+    shape = link.source
+    if not (isinstance(shape, Shape) and shape.guessed):
+        return link
     length = shape.half[2] + shape.half[0] - _CORE
-    return replace(shape, half=np.array([_CORE, _CORE, length])) if shape.guessed else shape
+    return solid(replace(shape, half=np.array([_CORE, _CORE, length])))

@@ -36,8 +36,6 @@ class Follower:
             return
         time = time_at(trajectory, arm.reference, arm.time - self._sent)
         stop = braked(self._kinematics, trajectory, time, acceleration)
-        if stop is None:
-            return
         if np.allclose(arm.within_reach(stop.positions[0]), stop.positions[0]):
             self.follow(arm, stop)
         else:

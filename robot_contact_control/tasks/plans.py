@@ -23,7 +23,8 @@ class Requests:
     """The stamps of plan requests.
 
     An answer that copies a stamp names its request. Any other is taken for the answer to the
-    oldest request that has had none.
+    oldest request that has had none. An empty trajectory may be someone's call to stop, so it is
+    dropped only if its stamp shows that it is old.
     """
 
     def __init__(self) -> None:
@@ -39,20 +40,23 @@ class Requests:
         """Expect no more answers to the requests so far."""
         self._unanswered = 0
 
-    def claim(self, stamp: float | None) -> None:
+    def claim(self, answer: Trajectory) -> None:
         """Count an answer, and raise unless it is to the newest request."""
+        stamp = answer.stamp
         if stamp is not None and abs(stamp - self.newest) < _SAME_STAMP:
             self._unanswered = 0
             return
         self._unanswered = max(0, self._unanswered - 1)
-        if self._unanswered or (stamp is not None and stamp < self._previous + _SAME_STAMP):
+        old = stamp is not None and stamp < self._previous + _SAME_STAMP
+        if old or (self._unanswered and len(answer.times)):
             self._unanswered = max(1, self._unanswered)
             raise ContactControlError("it answers an older plan request")
 
-    def check_unasked(self, stamp: float | None) -> None:
+    def check_unasked(self, trajectory: Trajectory) -> None:
         """Raise if a trajectory that comes while no plan is awaited may be a late answer."""
-        late, self._unanswered = self._unanswered > 0, max(0, self._unanswered - 1)
-        if stamp is not None and stamp < self.newest + _SAME_STAMP:
+        late = self._unanswered > 0 and len(trajectory.times) > 0
+        self._unanswered = max(0, self._unanswered - 1)
+        if trajectory.stamp is not None and trajectory.stamp < self.newest + _SAME_STAMP:
             raise ContactControlError("it is no newer than a plan request that is over")
         if late:
             raise ContactControlError("it may be the late answer to a plan request that is over")

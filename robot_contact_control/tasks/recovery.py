@@ -199,14 +199,11 @@ class Recovery:
     def on_trajectory(self, trajectory: Trajectory) -> None:
         """Follow a plan, or a trajectory that nobody asked for. Raise if it has to be dropped."""
         if self._job is not None and self._awaits_plan:
-            self._requests.claim(trajectory.stamp)
+            self._requests.claim(trajectory)
             self._take_plan(self._job, trajectory)
             return
         self._require(*State)
-        if not len(trajectory.times) and trajectory.stamp is None:
-            self._abort()
-            return
-        self._requests.check_unasked(trajectory.stamp)
+        self._requests.check_unasked(trajectory)
         if not len(trajectory.times):
             self._abort()
             return

@@ -18,8 +18,13 @@ _JERK_TIME = 0.12  # s in which the acceleration builds up
 _JOINT_SHARE = 0.5  # of each joint's speed limit
 _CURVE_SHARE = 0.3  # of the acceleration, that a leg's curvature may take
 _MOST_POINTS = 300  # along a path, apart from those of its ramps
+_UNBENT = 0.998  # the cosine of the angle between two steps of the joints
+_DETOUR = 2e-6  # m
+_SHORTEST_STEP = 0.002  # m
 _JOINING_TIME = 1.0  # s
 _SHORTEST_STOP = 0.15  # s
+_LONGER_STOPS = np.array([1.0, 1.3, 1.7, 2.2])
+_SAME_TIME = 1e-4  # s
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,24 @@ class Pace:
     speed: float
     acceleration: float
     angular_speed: float
+
+
+def merged(kinematics: Kinematics, legs: Sequence[Array]) -> list[Array]:
+    """Make one leg of any two that the tool follows in the same straight line."""
+    result = [legs[0]]
+    for leg in legs[1:]:
+        rows = np.vstack([result[-1], leg[1:]])
+        steps = np.diff([kinematics.tool_pose(q)[0] for q in rows], axis=0)
+        lengths, before, after = np.linalg.norm(steps, axis=1), result[-1][-2:], leg[:2]
+        bend = np.diff(before, axis=0)[0], np.diff(after, axis=0)[0]
+        smooth = bend[0] @ bend[1] > _UNBENT * np.linalg.norm(bend[0]) * np.linalg.norm(bend[1])
+        straight = np.linalg.norm(steps.sum(axis=0)) > lengths.sum() - _DETOUR
+        if smooth and straight and lengths.min() > _SHORTEST_STEP:
+            distances = np.concatenate([[0.0], np.cumsum(lengths)])
+            result[-1] = CubicSpline(distances, rows)(np.linspace(0, distances[-1], len(rows)))
+        else:
+            result.append(leg)
+    return result
 
 
 def timed(kinematics: Kinematics, legs: Sequence[Array], pace: Pace) -> Trajectory:
@@ -90,19 +113,30 @@ def joined(trajectory: Trajectory, start: Array) -> Trajectory:
 
 def braked(
     kinematics: Kinematics, trajectory: Trajectory, time: float, acceleration: float
-) -> Trajectory | None:
-    """Return a stop along a trajectory from `time` on, or None if its own end comes as soon."""
-    spline, u = _spline(trajectory), np.linspace(0.0, 1.0, 17)
+) -> Trajectory:
+    """Return a stop along a trajectory, from `time` on.
+
+    It is no harder than `acceleration` or the trajectory itself, if a few tries find such a one.
+    """
+    spline, knots, u = _spline(trajectory), trajectory.times, np.linspace(0.0, 1.0, 17)
     speed = _tool_motion(kinematics, spline, np.array([time]))[0][0]
-    duration = max(1.55 * speed / acceleration, _SHORTEST_STOP)
     allowed = max(acceleration, tool_peaks(kinematics, trajectory)[1])
-    while time + duration / 2 < trajectory.times[-1]:
+    ahead = knots[knots > time + _SAME_TIME]
+    resting = (np.abs(spline(ahead, 1)).max(axis=1, initial=0.0) < 1e-6) | (ahead == knots[-1])
+    rest = ahead[resting][0] if len(ahead) else time
+    stops = []
+    for duration in max(1.55 * speed / acceleration, _SHORTEST_STOP) * _LONGER_STOPS:
+        if rest - time <= duration:  # it is about to stop anyway
+            clock = np.array([time, *ahead[ahead <= rest]])
+            return Trajectory(
+                clock - time, spline(clock), spline(clock, 1) * (clock < rest)[:, None]
+            )
         clock, rates = time + duration * (u - u**3 + u**4 / 2), 1 - 3 * u**2 + 2 * u**3
         stop = Trajectory(duration * u, spline(clock), spline(clock, 1) * rates[:, np.newaxis])
-        if tool_peaks(kinematics, stop)[1] <= allowed:
-            return stop
-        duration *= 1.3
-    return None
+        stops.append((max(tool_peaks(kinematics, stop)[1], allowed), stop))
+        if stops[-1][0] <= allowed:
+            break
+    return min(stops, key=lambda entry: entry[0])[1]
 
 
 def time_at(trajectory: Trajectory, q: Array, latest: float) -> float:

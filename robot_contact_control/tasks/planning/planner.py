@@ -15,17 +15,18 @@ from robot_contact_control.tasks.planning import routes, search
 from robot_contact_control.tasks.planning.lines import POSE_JOINTS, Lines
 from robot_contact_control.tasks.planning.solids import arm_solids
 from robot_contact_control.tasks.planning.space import Space
-from robot_contact_control.tasks.retiming import Pace, timed
+from robot_contact_control.tasks.retiming import Pace, merged, timed
 
 _TOUCHING = 0.002  # m by which a goal may overlap an obstacle
 _POSTURES = 8  # other solutions of the inverse kinematics that are tried
-_STILL = 2e-4  # rad; a leg that is shorter is left out
+_LARGEST_SWING = 0.5  # rad; the tool strays little in so short a line between two postures
+_STILL = 5e-4  # rad; a leg that is shorter is left out
 
 
 class Planner:
     """Keeps nothing from one plan to the next. `settings` has the `planner.*` parameters.
 
-    `pulse` is called many times a second while it plans, for a heartbeat.
+    `pulse` is called at each collision check, and may raise to abandon the plan.
     """
 
     def __init__(
@@ -49,7 +50,7 @@ class Planner:
         if not legs:
             return Trajectory(np.zeros(1), q[np.newaxis], np.zeros((1, len(q))))
         caps = (settings[f"planner.{name}"] for name in ("speed", "acceleration", "angular_speed"))
-        return timed(self._kinematics, legs, Pace(*caps))
+        return timed(self._kinematics, merged(self._kinematics, legs), Pace(*caps))
 
     def _route(self, lines: Lines, q: Array, goal: Pose) -> list[Array]:
         space = lines.space
@@ -67,6 +68,10 @@ class Planner:
                 return [leaving, *middle, arriving[::-1]]
             if (last := lines.leg(middle[-1][-1], goal)) is not None:
                 return [leaving, *middle, last]
+            swing = np.array([middle[-1][-1], arriving[-1]])  # of a redundant arm's elbow
+            space.require(room)
+            if np.abs(swing[1] - swing[0]).max() < _LARGEST_SWING and space.is_passable(*swing):
+                return [leaving, *middle, swing, arriving[::-1]]
         raise ContactControlError(
             f"no way to {goal.position.round(3).tolist()} with a clearance of "
             f"{1e3 * self.settings['planner.clearance']:g} mm was found in {space.checks} checks"
@@ -104,7 +109,7 @@ class Planner:
         end = lines.end_of(q, goal)
         yield inverse(goal.position, goal.rotation, q if end is None else end)
         random = np.random.default_rng(self.settings["planner.seed"])
-        for spread in np.linspace(0.5, np.pi, _POSTURES):
+        for spread in np.linspace(0.0, np.pi, _POSTURES):
             with suppress(ContactControlError):
                 end = inverse(goal.position, goal.rotation, random.uniform(q - spread, q + spread))
                 nearest = q + (end - q + np.pi) % (2 * np.pi) - np.pi

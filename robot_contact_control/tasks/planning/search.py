@@ -21,6 +21,7 @@ _TOOL_ROOM = 0.4  # of the reach, around the start and the goal
 _JOINT_ROOMS = (1.0, np.pi)  # rad around them
 _RANGE = 0.08  # of the region's diagonal: the longest new branch
 _SHORTCUTS = 12
+_ATTEMPTS = 4
 
 Passable = Callable[[Array, Array], bool]
 
@@ -52,8 +53,15 @@ def among_positions(
 
     ends, room = np.array([start.position, goal.position]), _TOOL_ROOM * lines.kinematics.arm.reach
     region = ends.min(axis=0) - room, ends.max(axis=0) + room
-    corners = _connect(lines.space, ends, region, passable, checks, seed)
-    return None if corners is None else lines.legs(q, [*map(pose, corners[1:-1]), goal])
+    last = lines.space.checks + checks
+    for attempt in range(_ATTEMPTS):  # a redundant arm may meet the corners in other postures
+        left = last - lines.space.checks
+        if (corners := _connect(lines.space, ends, region, passable, left, seed + attempt)) is None:
+            break
+        if legs := lines.legs(q, [*map(pose, corners[1:-1]), goal]):
+            return legs
+        del points[1:], postures[1:]
+    return None
 
 
 def among_joints(lines: Lines, q: Array, end: Array, checks: int, seed: int) -> list[Array] | None:
