@@ -1,0 +1,72 @@
+"""The task's services and the gripper's topics, on the real nodes."""
+
+import pytest
+from geometry_msgs.msg import InertiaStamped, PoseStamped, Vector3Stamped
+from live.live_rig import CONTROLLER, DETECTOR, live
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+
+from robot_contact_control.nodes.live_run import PATIENCE, simulation_for
+from robot_contact_control.nodes.messages import joint_message, pose_message
+from robot_contact_control.nodes.simulation import Simulation
+from robot_contact_control.scenarios.scenario import load_scenario
+from robot_contact_control.scenarios.trial import Trial
+
+pytestmark = pytest.mark.live
+
+
+def test_the_task_is_started_paused_and_cancelled_over_ros(tmp_path):
+    trial = Trial.prepare(load_scenario("pick-and-place"), seed=42)
+    values = {**trial.scenario.parameters, **PATIENCE}
+    nodes = CONTROLLER, DETECTOR, "supervisor", "planner"
+    with live(simulation_for(trial), values=values, nodes=nodes) as rig:
+
+        def call(name):
+            return rig.client.call(f"supervisor/{name}_task", Trigger)
+
+        def reach(state):
+            rig.diagnosed(state, "task_state", "supervisor")
+
+        tracked = rig.collect(PoseStamped, "tracked_pose")
+        rig.until(lambda: "task.file is not set" in call("start").message)
+        (path := tmp_path / "task.yaml").write_text(trial.scenario.steps[0].order.to_text())
+        rig.set({"task.file": str(path)}, "supervisor")
+        assert not call("pause").success and call("start").success
+        reach("transport")
+        assert call("pause").success
+        rig.run(1.0)
+        assert rig.record.holding and not rig.record.moving and rig.record.load_mass > 0.05
+        assert call("start").success
+        reach("lower")
+        assert call("cancel").success
+        reach("idle")
+        rig.run(0.5)
+        assert rig.record.holding and call("start").success
+        reach("done")
+        seen = tracked[-1].pose.position
+        assert (seen.x, seen.y, seen.z) == pytest.approx((0.4, -0.3, 0.175), abs=0.005)
+        rig.client.publish("object_pose", pose_message([0, 0, 0], [0, 0, 0, 1], "camera", 1.7e9))
+        rig.diagnosed("exposure time", "last_refusal", "supervisor")
+
+
+def test_a_grippers_driver_and_an_outside_policy_reach_the_cycle():
+    with live(Simulation("ideal")) as rig:
+        publish, commands = rig.client.publish, rig.collect(JointState, "gripper_command")
+        publish("target_grip", joint_message(["width"], position=[0.0], effort=[500.0]))
+        rig.diagnosed("grip.max_force", "last_refusal")
+        publish("target_grip", joint_message(["width"], position=[0.0], effort=[5.0]))
+        fingers = joint_message(["left", "right"], position=[0.02, 0.02], effort=[5.0, -5.0])
+        rig.until(lambda: rig.record.holding, lambda: publish("gripper_state", fingers))
+        rig.run(0.1)
+        slip, load = Vector3Stamped(), InertiaStamped()
+        slip.vector.z, load.inertia.m = 0.0005, 0.01
+        rig.until(
+            lambda: commands and commands[-1].effort[0] > 9, lambda: publish("pad_slip", slip)
+        )
+        publish("held_load", load)
+        rig.until(lambda: rig.record.load_mass == 0.01)
+
+        action = joint_message(["z", "x"], position=[1.0, 0.0])
+        rig.until(lambda: rig.record.action[2] > 0.019, lambda: publish("target_action", action))
+        rig.until(lambda: rig.record.action[2] == 0)
+        assert rig.fault == "none"
