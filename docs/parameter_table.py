@@ -5,6 +5,7 @@ from pathlib import Path
 
 from robot_contact_control.parameters import schema
 from robot_contact_control.parameters.parameter import PER_JOINT, FromArm, Parameter
+from robot_contact_control.tasks.picking.schema import CAMERA, TASK
 
 PAGE = Path(__file__).with_name("parameters.md")
 _SECTIONS = {
@@ -17,6 +18,7 @@ _SECTIONS = {
     "Gripper": schema.GRIP,
     "Residual policy": schema.POLICY,
     "Detector (on `contact_detector`)": schema.DETECTOR,
+    "Pick-and-place (on `supervisor`)": (*TASK, *CAMERA),
 }
 _INTRODUCTION = """\
 # Parameters

@@ -71,13 +71,14 @@ def processes(folder):
     return found
 
 
-def test_the_demo_wipes_collides_and_recovers(tmp_path):
+def test_the_demo_wipes_recovers_and_places_a_cube(tmp_path):
     with demo(tmp_path, "--seed", "31") as process:
         output, errors = process.communicate(timeout=300)
     answer = json.loads(output)
     assert process.returncode == 0, errors
     assert answer["metrics"]["retries"] >= 1 and abs(answer["metrics"]["force_mean"] - 10) < 2
     assert all(Path(answer["files"][kind]).exists() for kind in ("recording", "report", "plot"))
+    assert answer["pick_and_place"]["metrics"]["placement_error"] < 0.005
 
 
 def test_ctrl_c_leaves_nothing_behind(tmp_path):

@@ -83,7 +83,9 @@ def test_the_adaptive_grip_keeps_a_cube_that_turns_slippery(pad, most):
 
 
 def test_a_fixed_grip_drops_it_and_fetches_it_again():
-    with started({**SLIPPERY, "grip.adaptive": False}) as run:
+    with started({"scenario.mass": 0.1, "grip.adaptive": False}) as run:
+        until(run, lambda: item(run)[1] < 0)  # beside the divider, the wrist could not reach it
+        run.plant.set_item_friction(0.08)
         until(run, lambda: run.task.report.drops)
         run.plant.set_item_friction(0.5)
         reach(run, S.DONE)

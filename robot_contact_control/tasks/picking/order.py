@@ -1,12 +1,12 @@
 """The task file: what to pick, where to set it down, and what is known to be in the way."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pinocchio as pin
+import yaml
 
 from robot_contact_control.errors import ContactControlError, unknown_name
 from robot_contact_control.parameters.files import check_format_version, parse_yaml, read_yaml
@@ -23,6 +23,16 @@ BIN = P("bin", (0.16, 0.16, 0.04), "Its inner x and y, and its walls' height.", 
 _SIZE = P("item.size", (0.05, 0.05, 0.05), "", "m", 0.002, 1, 3, broadcast=True)
 _MASS = P("item.mass", 0.1, "", "kg", 1e-3, 200)
 _OBSTACLE_KEYS = ("name", "shape", "size", "position", "orientation")
+
+
+class _Plain(yaml.SafeDumper):
+    """Quotes every text, since our reader takes words such as 1e3 for numbers."""
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style='"')
+
+
+_Plain.add_representer(str, _Plain.represent_str)
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,8 @@ class Order:
         obstacles = [{key: getattr(body, key) for key in _OBSTACLE_KEYS} for body in self.bodies]
         item = {"size": self.size, "mass": self.mass}
         content = {"item": item, "place": self.place, "bin": self.bin, "obstacles": obstacles}
-        return json.dumps({"format_version": FORMAT_VERSION, **content})
+        versioned = {"format_version": FORMAT_VERSION, **content}
+        return yaml.dump(versioned, Dumper=_Plain, default_flow_style=None, sort_keys=False)
 
 
 def bin_bodies(place: tuple[float, ...], size: tuple[float, ...]) -> list[Body]:
