@@ -36,7 +36,7 @@ setup(
         "lz4>=4",
         "matplotlib>=3.6",
         "mcap>=1.1",
-        "mujoco>=3.3.5",
+        "mujoco>=4.2",
         "numba>=0.61",
         "numpy>=1.26",
         "ompl>=2.0",

@@ -19,8 +19,9 @@ _DOS_END_OF_FILE = "\x1a"
 def read_text(path: str | Path, *, what: str, max_bytes: int) -> str:
     """Return a file's text, with Unix line ends and no byte order mark.
 
-    UTF-8, UTF-16, UTF-32 and Windows-1252 are recognised. `what` names the file in errors, as in
-    "parameter file". Pipes are read too, so that a shell's `<(command)` works.
+    UTF-8, UTF-16, UTF-32 and Windows-1252 are recognised. Other code pages garble only their own
+    letters, which are mostly in comments. `what` names the file in errors, as in "parameter file".
+    Pipes are read too, so that a shell's `<(command)` works.
     """
     try:
         file = Path(path).expanduser()
@@ -45,7 +46,7 @@ def read_text(path: str | Path, *, what: str, max_bytes: int) -> str:
 def _decode(content: bytes) -> str | None:
     for encoding in likely_encodings(content):
         try:
-            return content.decode(encoding)
+            return content.decode(encoding, "replace" if encoding == "cp1252" else "strict")
         except UnicodeDecodeError:
             continue
     return None

@@ -8,7 +8,7 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.packages import resolve_url
 from robot_contact_control.model.xml_text import checked_xml, read_xml
 
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _SUBSTITUTION = re.compile(r"\$\{|\$\((?:arg|eval|env|optenv) ")
 
 

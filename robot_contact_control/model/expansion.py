@@ -17,9 +17,8 @@ from xacro import substitution_args
 
 from robot_contact_control.errors import ContactControlError, unknown_name
 from robot_contact_control.model.packages import find_package
-from robot_contact_control.model.xml_text import checked_xml, read_xml
+from robot_contact_control.model.xml_text import MAX_ELEMENTS, checked_xml, read_xml
 
-_MAX_STEPS = 200_000  # elements visited; a humanoid takes a few thousand
 _XACRO_STATE = threading.Lock()  # xacro keeps its state in module globals
 _ARGUMENT = re.compile(r"""(?:<xacro:arg\s[^>]*?name\s*=\s*["']|\$\(arg\s+)([^"')\s]+)""")
 
@@ -35,8 +34,8 @@ def expand_xacro(text: str, path: Path | None, arguments: Mapping[str, str], sou
     def evaluate_bounded(*args: Any) -> None:
         nonlocal steps
         steps += 1
-        if steps > _MAX_STEPS:
-            raise ContactControlError(f"it expands to over {_MAX_STEPS:,} elements")
+        if steps > MAX_ELEMENTS:
+            raise ContactControlError(f"it expands to over {MAX_ELEMENTS:,} elements")
         evaluate(*args)
 
     def parse_include(_: None, filename: str) -> minidom.Document:

@@ -1,25 +1,17 @@
-"""Building the Pinocchio model of a chain, and checking that its inertias are physical."""
-
-import logging
+"""Building the Pinocchio model of a chain."""
 
 import numpy as np
 import pinocchio as pin
 
 from robot_contact_control.arrays import Array
-from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.chain import locked_position
-from robot_contact_control.model.urdf import Joint, Link, Tree
+from robot_contact_control.model.inertia_checks import check_link, check_model
+from robot_contact_control.model.urdf import Joint, Tree
 
-# How far the largest principal moment may exceed the sum of the others, as a share of itself.
-_TRIANGLE_TOLERANCE = 0.5
-_NEGLIGIBLE_MOMENT = 1e-5  # kg m²; placeholders and rounding in small parts stay below it
-_SINGULAR_RATIO = 1e-12  # of the mass matrix's least and largest eigenvalue
 _ALIGNED_JOINTS = {
     "revolute": (pin.JointModelRX, pin.JointModelRY, pin.JointModelRZ),
     "prismatic": (pin.JointModelPX, pin.JointModelPY, pin.JointModelPZ),
 }
-
-_log = logging.getLogger(__name__)
 
 
 def build_model(tree: Tree, chain: list[Joint], base_frame: str, gravity: Array) -> pin.Model:
@@ -49,10 +41,10 @@ def build_model(tree: Tree, chain: list[Joint], base_frame: str, gravity: Array)
         link = tree.links[name]
         model.addFrame(pin.Frame(name, index, 0, placement, pin.FrameType.BODY))
         if index > 0:
-            _check_inertia(link)
+            check_link(link)
             inertia = pin.Inertia(link.mass, link.centre, (link.inertia + link.inertia.T) / 2)
             model.appendBodyToJoint(index, inertia, placement)
-    _check_mass_matrix(model, chain)
+    check_model(model, chain)
     return model
 
 
@@ -79,32 +71,3 @@ def _motion(joint: Joint, position: float) -> pin.SE3:
     if joint.kind in ("revolute", "continuous"):
         return pin.SE3(pin.exp3(joint.axis * position), np.zeros(3))
     return pin.SE3.Identity()
-
-
-def _check_inertia(link: Link) -> None:
-    least, middle, largest = np.linalg.eigvalsh(link.inertia)
-    excess = largest - middle - least
-    if excess <= 1e-6 * abs(largest):
-        return
-    moments = f"principal moments {least:.3g}, {middle:.3g} and {largest:.3g} kg m²"
-    if least < -_NEGLIGIBLE_MOMENT or excess > _TRIANGLE_TOLERANCE * largest + _NEGLIGIBLE_MOMENT:
-        raise ContactControlError(
-            f"link {link.name!r} has an impossible inertia, with {moments}: "
-            "none may be negative, or exceed the sum of the other two"
-        )
-    _log.warning(
-        "link %r has %s, of which the largest exceeds the sum of the others; using them as given",
-        *(link.name, moments),
-    )
-
-
-def _check_mass_matrix(model: pin.Model, chain: list[Joint]) -> None:
-    # Any pose will do that is not special, as zero often is.
-    q = np.clip(np.linspace(0.3, 1.1, model.nq), model.lowerPositionLimit, model.upperPositionLimit)
-    moments, motions = np.linalg.eigh(pin.crba(model, model.createData(), q), UPLO="U")
-    if not moments[0] > _SINGULAR_RATIO * moments[-1]:
-        joint = chain[int(np.argmax(np.abs(motions[:, 0])))]
-        raise ContactControlError(
-            f"joint {joint.name!r} moves no mass, so the mass matrix is singular; "
-            f"give link {joint.child!r} an <inertial> with its mass and inertia"
-        )

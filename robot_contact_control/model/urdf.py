@@ -18,6 +18,7 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError, unknown_name
 
 JOINT_KINDS = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
+MAX_LINKS = 2000
 _LARGEST_NUMBER = 1e9  # for lengths, masses and inertias, whose products must stay finite
 
 
@@ -82,6 +83,8 @@ class Tree:
 def parse_urdf(text: str) -> Tree:
     """Read URDF text that has passed `checked_xml`."""
     robot = _robot_element(text)
+    if max(len(robot.findall(tag)) for tag in ("link", "joint")) > MAX_LINKS:
+        raise ContactControlError(f"the robot description has over {MAX_LINKS} links or joints")
     links = {name: _link(name, element) for name, element in _named(robot, "link")}
     joints = [_joint(name, element) for name, element in _named(robot, "joint")]
     if not links:

@@ -9,6 +9,7 @@ from robot_contact_control.text_files import read_text
 
 MAX_BYTES = 8_000_000
 MAX_DEPTH = 100
+MAX_ELEMENTS = 50_000  # a humanoid has a few thousand
 
 _DECLARATION = re.compile(r"\A[\s\ufeff]*<\?xml\s[^>]*\?>")
 
@@ -30,11 +31,13 @@ def checked_xml(text: str, source: str) -> str:
     if not text.strip():
         raise ContactControlError(f"{source} is empty")
     parser = expat.ParserCreate()
-    depth = 0
+    depth = elements = 0
 
     def enter(*_: object) -> None:
-        nonlocal depth
-        depth += 1
+        nonlocal depth, elements
+        depth, elements = depth + 1, elements + 1
+        if elements > MAX_ELEMENTS:
+            raise ContactControlError(f"{source} is too large: over {MAX_ELEMENTS:,} elements")
         if depth > MAX_DEPTH:
             raise ContactControlError(
                 f"{source} is nested over {MAX_DEPTH} levels deep "

@@ -15,7 +15,14 @@ FORMAT_VERSION = 1
 MAX_BYTES = 1_000_000
 NODES = ("contact_controller", "contact_detector", "supervisor", "planner")
 _DEEPEST = 16
-_MOST_VALUES = 200_000
+_MOST_VALUES = 20_000
+_HINTS = {  # by what the line at fault holds
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "retype its no-break spaces",
+    "```": "remove the code fence",
+    "**": "write the wildcard as /**",
+    "---": "keep to one document",
+}
 
 
 class _Loader(yaml.SafeLoader):
@@ -30,6 +37,12 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _plain_integer(loader: _Loader, node: yaml.ScalarNode) -> int | str:
+    """Leave 050 and 1:30 as text, which no number takes: YAML 1.1 would make them 40 and 90."""
+    return node.value if re.match(r"[-+]?0\d|.*:", node.value) else loader.construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _plain_integer)
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float",
     re.compile(r"^[-+]?(?:(?:\d+\.?\d*|\.\d+)[eE][-+]?\d+|\.\d+)$"),
@@ -43,8 +56,12 @@ def _check_size(text: str) -> None:
     open_collections: list[tuple[str | None, int]] = []
     total = 0
     for event in yaml.parse(text, _Loader):
-        total += sizes.get(event.anchor or "", 1) if isinstance(event, yaml.AliasEvent) else 1
-        if isinstance(event, yaml.CollectionStartEvent):
+        total += 1
+        if isinstance(event, yaml.AliasEvent):
+            if any(anchor == event.anchor for anchor, _ in open_collections):
+                raise yaml.MarkedYAMLError(None, None, "an alias contains itself", event.start_mark)
+            total += sizes.get(event.anchor or "", 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
             open_collections.append((event.anchor, total))
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = open_collections.pop()
@@ -59,11 +76,20 @@ def parse_yaml(text: str, source: str) -> Any:
         _check_size(text)
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
-        raise ContactControlError(f"{source}{line}: {error.problem}{hint}") from None
+        raise ContactControlError(source + _located(error, text)) from None
     except (yaml.YAMLError, ValueError) as error:
         raise ContactControlError(f"{source}: {error}") from None
+
+
+def _located(error: yaml.MarkedYAMLError, text: str) -> str:
+    problem = ", ".join(filter(None, [error.context, error.problem]))
+    if error.problem_mark is None:
+        return f": {problem}"
+    number = error.problem_mark.line
+    # A key without a plain space after its colon runs on, so the fault shows a line late.
+    lines = text.split("\n")[max(0, number - 1) : number + 1]
+    hints = [hint for sign, hint in _HINTS.items() if sign in "".join(lines).replace("/**", "")]
+    return "; ".join([f", line {number + 1}: {problem}", *hints[:1]])
 
 
 def read_yaml(path: str | Path, what: str) -> dict[Any, Any]:
@@ -76,7 +102,11 @@ def read_yaml(path: str | Path, what: str) -> dict[Any, Any]:
 
 def check_format_version(version: Any, newest: int, source: str) -> None:
     """Refuse a file that a later release wrote."""
-    if isinstance(version, bool) or version not in range(1, newest + 1):
+    if isinstance(version, bool) or not isinstance(version, int | float):
+        raise ContactControlError(
+            f"{source} has format_version {version!r:.40}; write a bare number, such as {newest}"
+        )
+    if version not in range(1, newest + 1):
         raise ContactControlError(
             f"{source} has format_version {version!r}, and this release reads up to {newest}"
         )

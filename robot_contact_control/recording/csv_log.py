@@ -24,11 +24,14 @@ from robot_contact_control.recording.samples import Findings, Samples
 from robot_contact_control.text_files import likely_encodings
 
 LONGEST_LINE = 1 << 17  # characters
+MOST_COLUMNS = 5000
+_LONGEST_HEADING = 250  # characters
+_MOST_TRIED_CELLS = 4 * MOST_COLUMNS  # in the search for the headings
 _OPENING_LINES = 200  # within which the headings and the first numbers must come
 _CHUNK_LINES = 4096
 _TAIL, _LONGEST_TAIL = "unreadable at the end", 5  # lines: a cut-off one, or a row of totals
 _DELIMITERS = ("\t", ";", "|", ",", " ")
-_NUMBER = re.compile(r"\s*['+−-]*(\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*['+−-]*(\d+([.,]\d*)?|[.,]\d+)([eE][+−-]?\d+)?\s*")
 _MISSING = ("", "na", "n/a", "#n/a", "null", "none", "-")
 _logger = logging.getLogger(__name__)
 
@@ -87,12 +90,18 @@ def _find_table(
     for delimiter in _DELIMITERS:
         if not any(delimiter in line for line in opening):
             continue
-        rows = [_cells(line, delimiter) for line in opening]
+        rows, tried = [_cells(line, delimiter) for line in opening], 0
+        if max(map(len, rows)) > MOST_COLUMNS:
+            problems.append((MOST_COLUMNS, f"it has over {MOST_COLUMNS:,} columns"))
+            continue
         numeric = [index for index, row in enumerate(rows) if _is_data(row)]
         for index, row in enumerate(rows):
             first = next((line for line in numeric if line > index), None)
             if first is None or index in numeric or len(row) < 3:
                 continue
+            if (tried := tried + len(row)) > _MOST_TRIED_CELLS:
+                break
+            row = [cell[:_LONGEST_HEADING] for cell in row]
             row = [row[0].lstrip("#% "), *row[1:]]
             row = row[1:] if delimiter == " " and not row[0] else row
             try:

@@ -4,6 +4,8 @@ import pytest
 
 from robot_contact_control import ContactControlError
 from robot_contact_control.parameters.files import read_parameter_file
+from robot_contact_control.resources import share_directory
+from robot_contact_control.scenarios.arms import load_configuration
 
 FILE = """\
 /**:
@@ -58,10 +60,24 @@ ALIASES = "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" 
         ("contact_controler:\n  ros__parameters: {mode: float}\n", "mean 'contact_controller'"),
         ("", "empty"),
         ("a: " + "[" * 5000, "levels deep"),
-        (ALIASES, "200,000 values"),
+        (ALIASES, "20,000 values"),
+        ("a: &a {b: *a, c: *a, d: *a, e: *a}", "alias contains itself"),
+        (FILE.replace("version: 1", "version: '1'"), "bare number"),
+        (FILE.replace("version: 1", "version:\xa01"), "no-break spaces"),
+        (f"```yaml\n{FILE}```", "code fence"),
+        (FILE.replace("/**", "**"), "wildcard as /"),
     ],
     ids=lambda value: value[:20],
 )
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(ContactControlError, match=cause):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize("written", ["050", "1:30"])
+def test_octal_and_base_60_are_not_taken_for_other_numbers(tmp_path, written):
+    path = tmp_path / "arm.yaml"
+    bundled = (share_directory() / "config" / "arm6.yaml").read_text()
+    path.write_text(f"{bundled}    limits.force: {written}\n")
+    with pytest.raises(ContactControlError, match=f"limits.force must be a .*'{written}'"):
+        load_configuration(path)

@@ -86,6 +86,15 @@ def test_mild_triangle_violation_is_kept_with_a_warning(caplog):
     assert "link 'l1'" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("values", "warning"),
+    [({"mass": 0}, "'l1' has zero mass"), ({"moments": (2, 2, 2)}, "'l1' has an unlikely inertia")],
+)
+def test_a_doubtful_link_is_kept_with_a_warning(caplog, values, warning):
+    assert len(load_arm(chain().replace(link("l1"), link("l1", **values)), "tool").joint_names) == 2
+    assert warning in caplog.text and "l2" not in caplog.text
+
+
 def test_tags_for_other_programs_are_ignored_in_silence(capfd):
     extras = (
         '<link name="cover"><visual><geometry><mesh filename="package://absent/a.stl"/></geometry>'
@@ -119,6 +128,9 @@ BAD_DESCRIPTIONS = {
     "lacks <inertia izz": chain().replace('izz="0.01"', ""),
     "'l1' has an impossible inertia": chain().replace('ixy="0"', 'ixy="0.5"'),
     "'to_l2' moves no mass": chain().replace(link("l2"), '<link name="l2"/>'),
+    "every moving link has zero mass": chain().replace('value="1.0"', 'value="0"'),
+    "impossible inertia.*kg mm²": chain().replace('"0.01"', '"10000"'),
+    "over 2000 links": chain(2, *(f'<link name="x{i}"/>' for i in range(2000))),
     "two links named 'l1'": chain(2, link("l1")),
     "several roots": chain(2, link("stray")),
     "unknown link 'l7'": chain(2, joint("l1", "l7")),

@@ -69,6 +69,7 @@ BAD_SOURCES = {
     "DOCTYPE entity 'a'": '<!DOCTYPE robot [<!ENTITY a "b">]><robot name="&a;"/>',
     "nested over": "<a>" * 200 + "</a>" * 200,
     "too large": "<robot>" + " " * 8_000_000 + "</robot>",
+    "over 50,000 elements": "<robot>" + "<a/>" * 60_000 + "</robot>",
     "included file .* does not exist": xacro('<xacro:include filename="absent.xacro"/>'),
     "package 'gone'": xacro('<xacro:include filename="$(find gone)/a.xacro"/>'),
     "unknown macro name: xacro:arm": xacro("<xacro:arm/>"),
@@ -85,7 +86,7 @@ def test_bad_source_names_its_cause(cause):
 
 
 def test_runaway_expansion_is_cut_short(monkeypatch):
-    monkeypatch.setattr(expansion, "_MAX_STEPS", 500)
+    monkeypatch.setattr(expansion, "MAX_ELEMENTS", 500)
     doubling = (
         '<xacro:macro name="m" params="n"><xacro:if value="${n > 0}">'
         '<xacro:m n="${n - 1}"/><xacro:m n="${n - 1}"/></xacro:if></xacro:macro><xacro:m n="12"/>'

@@ -14,6 +14,12 @@ def test_every_way_of_saving_gives_the_same_text(tmp_path, encoding, newline):
     assert read_text(tmp_path / "f", what="file", max_bytes=1000) == text
 
 
+@pytest.mark.parametrize("encoding", ["gbk", "shift_jis", "cp1251"])
+def test_a_comment_in_another_code_page_leaves_the_rest_intact(tmp_path, encoding):
+    (tmp_path / "f").write_bytes("# 亐、設定 Ќ\ngain: 1\n".encode(encoding, "ignore"))
+    assert read_text(tmp_path / "f", what="file", max_bytes=1000).endswith("\ngain: 1\n")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"), [(b"x" * 11, "too large"), (b"\x89PNG\0\0", "not a text file")]
 )

@@ -200,6 +200,7 @@ REFUSED = {
     "a bad cell": (lambda: plain().replace("\n1.0,", "\n1.0,oops"), "line 1002 has 'oops", None),
     "an extra cell": (lambda: plain().replace("\n1.0,", "\n1.0,1,"), "line 1002 has 20 c", None),
     "bad to the end": (lambda: plain().replace(",-", ",~"), "line 2 has '~", None),
+    "too wide": (lambda: "," * 100_000 + "\n" + plain(), "over 5,000 columns", None),
     "headings only": (lambda: ",".join(USUAL), "no row of numbers", None),
     "empty": (lambda: "", "empty", None),
     "binary": (lambda: np.random.default_rng(0).bytes(50_000), "log", None),
