@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ from robot_contact_control.recording.mapping import parse_mapping
 from robot_contact_control.recording.new_files import write_file
 from robot_contact_control.recording.samples import Samples, joined
 from robot_contact_control.scenarios.arms import load_configuration, parse_overrides
-from robot_contact_control.scenarios.ranges import Ranges
+from robot_contact_control.scenarios.ranges import training_ranges
 
 MOST_SECONDS = 300.0
 MOST_SAMPLES = 1_000_000
@@ -60,7 +60,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     write_file(out, file.text(changes, out.absolute().parent).encode())
     text = _text(findings, settings.arm.joint_names, out)
     if ranges:
-        write_file(ranges, (_RANGES_HEADING + Ranges(arm=findings.model_errors).to_text()).encode())
+        left_open = replace(training_ranges(), arm=findings.model_errors)
+        write_file(ranges, (_RANGES_HEADING + left_open.to_text()).encode())
         text += f"\nWrote {ranges}."
     data = {
         "file": out.absolute(),

@@ -29,6 +29,7 @@ SUBCOMMANDS = {
     "excite": "move the arm through a routine that `calibrate` can use",
     "calibrate": "identify an arm from a contact-free recording",
     "report": "write a page of plots for a recording",
+    "train": "learn a residual policy in simulation",
     "bench": "time the control cycle",
 }
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

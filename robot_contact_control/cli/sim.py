@@ -8,6 +8,8 @@ from contextlib import ExitStack, closing
 from robot_contact_control.cli import options
 from robot_contact_control.cli.outcome import Outcome, progress
 from robot_contact_control.cli.runs import conclude, open_recorder
+from robot_contact_control.learning.attach import attach_policy, check_policy
+from robot_contact_control.learning.policy import load_policy
 from robot_contact_control.scenarios.arms import parse_overrides
 from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.lockstep import Lockstep, plant_for
@@ -23,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_configuration(parser)
     options.add_plant(parser)
     options.add_simulation(parser)
+    parser.add_argument(
+        "--policy", metavar="FILE", help="a policy that `train` wrote, or `bundled`"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -35,11 +40,17 @@ def run(arguments: argparse.Namespace) -> Outcome:
         plant=arguments.plant,
         seed=arguments.seed,
     )
+    policy = None if arguments.policy is None else load_policy(arguments.policy)
+    if policy:
+        check_policy(policy, trial)
     with ExitStack() as stack:
         plant = stack.enter_context(closing(plant_for(trial)))
         watch = _open_viewer(trial, stack) if arguments.viewer else None
         recorder = stack.enter_context(open_recorder(arguments.out, trial))
-        result = Lockstep(trial, plant, Journal(recorder, progress.print)).run(watch)
+        lockstep = Lockstep(trial, plant, Journal(recorder, progress.print))
+        if policy:
+            attach_policy(lockstep, policy)
+        result = lockstep.run(watch)
     return conclude(trial, result, recorder.path)
 
 

@@ -10,10 +10,14 @@ from tempfile import TemporaryFile
 from robot_contact_control.cli import options
 from robot_contact_control.cli.outcome import Outcome, progress
 from robot_contact_control.errors import ContactControlError
-from robot_contact_control.nodes.launcher import NODES, Session
+from robot_contact_control.nodes.launcher import NODES, Session, require_ros
 from robot_contact_control.nodes.simulation import Simulation
 from robot_contact_control.realtime.shared import HOST, is_held
+from robot_contact_control.scenarios.arms import Configuration, parse_overrides
+from robot_contact_control.scenarios.picking import PickAndPlace
+from robot_contact_control.scenarios.scenario import load_scenario
 from robot_contact_control.scenarios.simulators import SIMULATORS
+from robot_contact_control.scenarios.trial import Trial
 
 _POLL_TIME = 0.1  # s
 
@@ -27,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--namespace", default="", help="the ROS namespace, for a second arm")
     add("--viewer", action="store_true", help="show the arm in a window")
     add("--record", type=Path, metavar="DIR", help="record every cycle to a new file in DIR")
+    add("--scenario", help="start in a scenario's scene, with its parameters and its task file")
+    add("--policy", metavar="FILE", help="run a policy that `train` wrote, or `bundled`")
     add("--duration", type=float, default=math.inf, metavar="S", help="end this long after ready")
 
 
@@ -34,14 +40,18 @@ def run(arguments: argparse.Namespace) -> Outcome:
     """Run the nodes until the time is up or a signal comes. It fails if a process was lost."""
     if not arguments.duration >= 0:
         raise ContactControlError(f"--duration must be 0 s or more, got {arguments.duration}")
+    if arguments.scenario is None:
+        setup = options.configuration_from(arguments), Simulation(kind=arguments.plant)
+    else:
+        setup = _scene_of(arguments)
     session = Session(
-        options.configuration_from(arguments),
-        Simulation(kind=arguments.plant),
+        *setup,
         simulator=arguments.simulator,
         namespace=arguments.namespace,
         viewer=arguments.viewer,
         nodes=(*NODES, "recorder"),
         parameters=_recording(arguments.record) if arguments.record else None,
+        policy=arguments.policy,
     )
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
@@ -59,6 +69,19 @@ def run(arguments: argparse.Namespace) -> Outcome:
             pass
     data = {"namespace": session.namespace, "domain": session.domain, "lost": lost}
     return Outcome(not lost, f"stopped; lost: {', '.join(lost)}" if lost else "stopped", data)
+
+
+def _scene_of(arguments: argparse.Namespace) -> tuple[Configuration, Simulation]:
+    """Return the scenario's start. Its steps are not run."""
+    require_ros()
+    from robot_contact_control.nodes.live_run import simulation_for
+
+    scenario = load_scenario(arguments.scenario).overridden(parse_overrides(arguments.set))
+    choices = {name: getattr(arguments, name) for name in ("config", "arm", "simulator", "plant")}
+    trial = Trial.prepare(scenario, **choices)
+    orders = [step.order for step in scenario.steps if isinstance(step, PickAndPlace)]
+    task = {"task.file": orders[0].to_text()} if orders and orders[0] else {}
+    return trial.configuration.updated(task), simulation_for(trial)
 
 
 def _recording(folder: Path) -> dict[str, object]:

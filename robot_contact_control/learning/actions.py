@@ -10,7 +10,7 @@ from robot_contact_control.errors import ContactControlError, unknown_name
 
 # What an output of 1 stands for: m on base axes, log2 of a factor on the stiffness, and N.
 SCALES = {"x": 0.01, "y": 0.01, "z": 0.01, "stiffness": 1.0, "grip": 10.0}
-POSITION = ("x", "y", "z")
+SIDEWAYS = ("x", "y")
 
 
 def checked_actions(names: Iterable[str]) -> tuple[str, ...]:

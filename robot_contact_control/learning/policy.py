@@ -142,7 +142,7 @@ def load_policy(name_or_path: str | Path) -> Policy:
 
 def _policy(content: dict[str, Any]) -> Policy:
     for name, kind in _ENTRIES.items():
-        if not isinstance(content.get(name), kind):  # type: ignore[arg-type]
+        if not isinstance(content.get(name), kind):
             raise ContactControlError(f"{name} is missing, or is of the wrong type")
     task, joints, actions = content["task"], content["joint_names"], content["actions"]
     _check_same("observations", content["observations"], layout(task, len(joints)))

@@ -16,11 +16,13 @@ import yaml
 
 from robot_contact_control.errors import RunError
 from robot_contact_control.kernels.codes import Watcher
+from robot_contact_control.learning.policy import load_policy
 from robot_contact_control.nodes.simulation import Simulation
 from robot_contact_control.realtime import owner
 from robot_contact_control.realtime.library import object_code
 from robot_contact_control.realtime.shared import (
     HOST,
+    POLICY,
     RECORDER,
     SharedBlock,
     block_path,
@@ -35,6 +37,7 @@ NODES = {
     "supervisor": Watcher.SUPERVISOR,
     "planner": Watcher.PLANNER,
 }
+_OPTIONAL_NODES = {"recorder": RECORDER, "policy": POLICY}
 _PRIVATE_DOMAINS = range(215, 233)  # valid on Linux, and far from those that people pick
 _DISCOVERY = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_SUPER_CLIENT", "ROS_LOCALHOST_ONLY")
 _DDS_FILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "CYCLONEDDS_URI")
@@ -65,6 +68,7 @@ class Session:
 
     `isolated` calls `isolate` and picks a random namespace, so that no real arm can hear it.
     `parameters` are ROS-only ones, such as `autostart`. `nodes` may also name the recorder.
+    `policy`, a file or `bundled`, adds the policy node.
     """
 
     def __init__(
@@ -78,8 +82,12 @@ class Session:
         nodes: Sequence[str] = tuple(NODES),
         viewer: bool = False,
         parameters: Mapping[str, Any] | None = None,
+        policy: str | None = None,
     ) -> None:
         require_ros()
+        if policy is not None:
+            load_policy(policy).check_fits(configuration.settings)
+            nodes, parameters = (*nodes, "policy"), {**(parameters or {}), "policy.file": policy}
         if isolated:
             isolate()
             namespace = namespace or f"sim_{secrets.token_hex(4)}"
@@ -196,7 +204,8 @@ class Session:
             )
             if not all(shared.is_held(slot) and shared.block.heartbeats[slot] for slot in slots):
                 return False
-            if "recorder" in self.pids and not shared.is_held(RECORDER):
+            optional = (slot for node, slot in _OPTIONAL_NODES.items() if node in self.pids)
+            if not all(shared.is_held(slot) for slot in optional):
                 return False
             if self._values["host"] == "external":
                 return True

@@ -141,13 +141,20 @@ def simulation_for(trial: Trial) -> Simulation:
     return Simulation(trial.plant, trial.seed, start, trial.scene, sensor, conditions=conditions)
 
 
-def run_live(trial: Trial, journal: Journal, viewer: bool = False) -> Result:
+def run_live(
+    trial: Trial, journal: Journal, viewer: bool = False, policy: str | None = None
+) -> Result:
     """Start the nodes where no real arm can hear them, run the trial, end them, and score it."""
     with TemporaryDirectory(prefix="contact-control-") as folder:
         simulation = replace(simulation_for(trial), trace=str(Path(folder) / "trace.npy"))
         configuration = trial.configuration.updated(PATIENCE)
         with Session(
-            configuration, simulation, simulator=trial.simulator, isolated=True, viewer=viewer
+            configuration,
+            simulation,
+            simulator=trial.simulator,
+            isolated=True,
+            viewer=viewer,
+            policy=policy,
         ) as session:
             session.wait_until_ready()
             if (shared := SharedBlock.attach(session.path)) is None:

@@ -44,6 +44,9 @@ RECORDING = (
     P("record.directory", "",
       "The folder for recordings and saved faults; empty for contact_control in ROS_HOME."),
 )
+LEARNING = (
+    P("policy.file", "", "The policy that the policy node runs: a file, or bundled.", fixed=True),
+)
 # fmt: on
 
 EVERY_PARAMETER = (
@@ -55,4 +58,5 @@ EVERY_PARAMETER = (
     *HARDWARE,
     *PUBLISHING,
     *RECORDING,
+    *LEARNING,
 )

@@ -30,6 +30,7 @@ from robot_contact_control.realtime.packing import initialise_block
 FOLDER = Path("/dev/shm")
 HOST = 64  # the host's slot
 RECORDER = 63  # the recorder's, which the host does not watch
+POLICY = 62  # the policy node's, likewise
 SETTLE_TIME = 0.05  # s from lock to first heartbeat, in which the host clears `departed`
 _LOCK = struct.Struct("hhqqi4x")  # struct flock: type, whence, start, length, pid
 _NAMESPACE = re.compile(r"/?|/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*/?", re.ASCII)
@@ -89,7 +90,8 @@ def _is_at(descriptor: int, path: Path) -> bool:
 
 
 def _occupied(slot: int, path: Path) -> RunError:
-    role = {HOST: "control loop", RECORDER: "recorder"}.get(slot) or Watcher(slot).name.lower()
+    roles = {HOST: "control loop", RECORDER: "recorder", POLICY: "policy node"}
+    role = roles.get(slot) or Watcher(slot).name.lower()
     return RunError(
         f"a {role} already runs in this ROS domain and namespace ({path}); "
         "stop it, or use another namespace"

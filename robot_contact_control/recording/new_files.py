@@ -29,6 +29,14 @@ def write_file(path: Path, content: bytes) -> None:
         raise RunError(f"cannot write {path}: {error.strerror}") from None
 
 
+def replace_file(path: Path, content: bytes) -> None:
+    """Write a file of our own anew. If that fails or is cut short, the old one stays whole."""
+    draft = path.with_name(f".{path.name}.new")
+    draft.unlink(missing_ok=True)
+    write_file(draft, content)
+    draft.replace(path)
+
+
 def unused_name(path: Path) -> Path:
     """Return `path`, with a number before its suffix if that name is taken."""
     numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))

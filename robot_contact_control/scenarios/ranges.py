@@ -1,6 +1,7 @@
 """What identification leaves open: ranges from a file, and one draw from them for each seed."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from numbers import Real
 from pathlib import Path
@@ -15,6 +16,7 @@ from robot_contact_control.parameters.files import check_format_version, read_ya
 from robot_contact_control.plants.imperfections import Imperfections
 from robot_contact_control.plants.ranges import seeded, within
 from robot_contact_control.plants.scene import MAX_STIFFNESS
+from robot_contact_control.resources import share_directory
 
 FORMAT_VERSION = 1
 LONGEST_DELAY = 0.1  # s
@@ -25,6 +27,7 @@ _LIMITS = {
     "stiffness": (1.0, MAX_STIFFNESS),
     "mass": (1e-3, 100.0),
     "delay": (0.0, LONGEST_DELAY),
+    "hand_eye_error": (0.0, 0.01),
 }
 _ARM_SCALES = {
     "mass_error": "mass_scale",
@@ -42,6 +45,7 @@ class Drawn:
     stiffness: float  # N/m, of contact
     mass: float  # kg, of the item
     delay: float  # s, of a policy's observations and actions together
+    hand_eye_error: tuple[float, float, float] = (0.0, 0.0, 0.0)  # m, in the tool frame
     arm: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # `Imperfections`' scales
 
     def applied_to(self, imperfections: Imperfections) -> Imperfections:
@@ -65,7 +69,8 @@ class Ranges:
     stiffness: Range = (0.5e5, 1.5e5)
     mass: Range = (0.08, 0.12)
     delay: Range = (0.0, 0.02)
-    arm: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    hand_eye_error: Range = (0.0, 0.0)  # its length, in any direction across the tool's z
+    arm: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, limits in _LIMITS.items():
@@ -75,23 +80,33 @@ class Ranges:
     def draw(self, seed: int) -> Drawn:
         """Draw uniformly. Changing one range leaves a seed's other values as they were."""
         random = seeded(seed, _STREAM)
-        values = [float(random.uniform(*getattr(self, name))) for name in _LIMITS]
+        friction, stiffness, mass, delay, length = (
+            float(random.uniform(*getattr(self, name))) for name in _LIMITS
+        )
+        angle = random.uniform(0.0, math.tau)
+        mount = length * math.cos(angle), length * math.sin(angle), 0.0
         scales = {
             _ARM_SCALES[name]: tuple((1.0 + random.uniform(-1, 1, len(errors)) * errors).tolist())
             for name, errors in self.arm.items()
         }
-        return Drawn(values[0], values[1], values[2], values[3], scales)
+        return Drawn(friction, stiffness, mass, delay, mount, scales)
 
     def middle(self) -> "Ranges":
-        """Return ranges that always give the middle of these."""
+        """Return ranges that always give the middle of these, and no hand-eye error."""
         middles: dict[str, Any] = {name: sum(getattr(self, name)) / 2 for name in _LIMITS}
         exact = {name: (0.0,) * len(errors) for name, errors in self.arm.items()}
+        middles["hand_eye_error"] = 0.0
         return Ranges(**middles, arm=exact)
 
     def to_text(self) -> str:
         """Return the file that `load_ranges` reads."""
         content = {"format_version": FORMAT_VERSION, **asdict(self)}
         return yaml.safe_dump(content, default_flow_style=None, sort_keys=False)
+
+
+def training_ranges() -> Ranges:
+    """Return the ranges that training draws from unless it is given others."""
+    return load_ranges(share_directory() / "config" / "randomisation.yaml")
 
 
 def load_ranges(path: str | Path) -> Ranges:

@@ -84,6 +84,8 @@ class Trial:
         placement = place_arm(scenario, reachable)
         ranges = ranges or scenario.ranges
         drawn = ranges.draw(seed) if ranges else None
+        if drawn and scenario.scene.item and not any(scenario.conditions.hand_eye_error):
+            scenario = scenario.overridden({"scenario.hand_eye_error": drawn.hand_eye_error})
         scene = true_scene(scenario, placement, drawn, seed)
         q = placement.q
         for number, step in enumerate(scenario.steps, 1):

@@ -1,19 +1,21 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.plants.imperfections import draw
-from robot_contact_control.resources import share_directory
-from robot_contact_control.scenarios.ranges import Ranges, load_ranges
+from robot_contact_control.scenarios.ranges import Ranges, load_ranges, training_ranges
 
 WITH_ARM = Ranges(arm={"mass_error": [0.01] * 6, "coulomb_error": [0.1] * 6})
 
 
-def test_the_bundled_file_has_the_defaults():
-    assert load_ranges(share_directory() / "config" / "randomisation.yaml") == Ranges()
+def test_training_adds_a_hand_eye_error_to_the_defaults():
+    assert training_ranges() == Ranges(hand_eye_error=(0, 0.003))
+    assert 0 < np.linalg.norm(training_ranges().draw(1).hand_eye_error) < 0.003
+    assert not any(training_ranges().middle().draw(1).hand_eye_error)
 
 
 def test_a_written_file_reads_back(tmp_path):

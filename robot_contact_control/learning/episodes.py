@@ -1,0 +1,83 @@
+"""One trial, stepped from each of a policy's decisions to the next."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.errors import RunError
+from robot_contact_control.learning.attach import Pilot
+from robot_contact_control.learning.observations import Observer
+from robot_contact_control.learning.policy import PERIOD
+from robot_contact_control.learning.rewards import Score
+from robot_contact_control.scenarios.lockstep import Lockstep, plant_for
+from robot_contact_control.scenarios.trial import Trial
+from robot_contact_control.tasks.picking.states import TaskState
+
+
+@dataclass(frozen=True, eq=False)
+class Transition:
+    """What came of an action. `info` is as an environment returns it."""
+
+    observation: Array
+    reward: float
+    ended: bool
+    info: dict[str, Any]
+
+
+class Episode:
+    """Making one runs the trial up to the first decision, or raises RunError if it fails before."""
+
+    def __init__(self, trial: Trial, observer: Observer) -> None:
+        self._plant = plant_for(trial)
+        self._failure = ""
+        try:
+            self._run = Lockstep(trial, self._plant)
+            self._script = trial.script(self._run.stage)
+            self._pilot = Pilot(self._run, observer, PERIOD)
+            if not self._advance():
+                raise RunError(self._failure or "the scenario ended before a policy could act")
+        except BaseException:
+            self.close()
+            raise
+        self._score = Score(trial.scene, self._run.stage.intentions.order, self._plant.truth())
+        self.first_observation = self._pilot.observe()
+        self.first_cycles = self._cycles()
+
+    def step(self, action: Array) -> Transition:
+        """Send x y z, stiffness and grip, and run to the next decision or the end."""
+        run, score, cycles = self._run, self._score, self._cycles()
+        self._pilot.send(action)
+        ended = not self._advance()
+        cycles = self._cycles() - cycles
+        peak_force = float(run.witness.testimony().peak_force[-cycles:].max())
+        reward = score.step(self._plant.truth(), self._pilot.view(), peak_force)
+        info: dict[str, Any] = {"cycles": cycles}
+        if ended:
+            reward += score.end(bool(self._failure))
+            info |= {
+                "failure": self._failure,
+                "placement_error": score.error,
+                "peak_force": score.peak_force,
+                "slipped": score.slipped,
+            }
+        return Transition(self._pilot.observe(), reward, ended, info)
+
+    def close(self) -> None:
+        """Close the plant."""
+        self._plant.close()
+
+    def _cycles(self) -> int:
+        return int(self._run.cycle.block.written)
+
+    def _advance(self) -> bool:
+        """Run until a decision is due. Return false if the item lies, or the trial is over."""
+        try:
+            for _ in self._script:
+                self._run.tick()
+                if self._pilot.tick():
+                    return True
+                if self._run.task.report.state is TaskState.RETREAT:
+                    break
+        except RunError as error:
+            self._failure = str(error)
+        return False
