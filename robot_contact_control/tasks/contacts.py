@@ -48,6 +48,17 @@ class _Column:
     frame: pin.SE3
     lower: Array
     upper: Array
+    level: float  # m along z, up to which a link is taken to be in front of it
+
+    def beyond(self, points: Array) -> "_Column":
+        """Return it moved back behind those of a link's points that are level with the touch.
+
+        The touch may have been on something that the link carries, or its point may be off.
+        """
+        local = (points - self.frame.translation) @ self.frame.rotation
+        level = (local[:, 2] < self.level) & (np.abs(local[:, 1]) < _HALF_WIDTH)
+        shift = min(local[level, 0].max(initial=-_GAP) + _GAP, _DEPTH)
+        return replace(self, frame=self.frame * pin.SE3(np.eye(3), np.array([shift, 0.0, 0.0])))
 
     def without(self, points: Array) -> "_Column | None":
         """Return the best part that holds none of the points, or None if there is none.
@@ -93,7 +104,7 @@ class ContactMap:
     def __init__(self, kinematics: Kinematics) -> None:
         self._kinematics = kinematics
         self._links = [link for link in arm_solids(kinematics.arm) if link.joint >= 0]
-        self._contacts: deque[tuple[_Column, Array]] = deque(maxlen=MAX_CONTACTS)
+        self._contacts: deque[tuple[_Column, int, Array]] = deque(maxlen=MAX_CONTACTS)
 
     def clear(self) -> None:
         """Forget them all."""
@@ -110,19 +121,21 @@ class ContactMap:
                     frame.actInv(point)[2], *np.array([-1, 1]) * rod.geometry.halfLength
                 )
                 point = frame.act(np.array([0.0, 0.0, along]))
-        distances = [np.linalg.norm(c.frame.translation - point) for c, _ in self._contacts]
+        distances = [np.linalg.norm(c.frame.translation - point) for c, _, _ in self._contacts]
         hits = 1 + sum(distance < _NEARBY for distance in distances)
         inward, width = -np.array(event.normal), hits * _HALF_WIDTH
         if abs(slope := inward @ up) > _LEVEL:
             x = np.sign(slope) * up
             axes = pin.Quaternion.FromTwoVectors(np.eye(3)[0], x).matrix()
             lower, upper = [0.0, -width, -width], [_DROP if slope < 0 else _DEPTH, width, width]
+            level = _HALF_WIDTH
         else:
             x = (inward - slope * up) / np.linalg.norm(inward - slope * up)
             axes = np.column_stack([x, np.cross(up, x), up])
             lower, upper = [0.0, -width, -_DROP], [_DEPTH, width, hits * _RISE]
-        column = _Column(pin.SE3(axes, point), np.array(lower), np.array(upper))
-        self._contacts.append((column, q))
+            level = _SPACING
+        column = _Column(pin.SE3(axes, point), np.array(lower), np.array(upper), level)
+        self._contacts.append((column, event.joint, q))
 
     def obstacles(self, q: Array, goal: Pose, known: Sequence[Obstacle]) -> tuple[Obstacle, ...]:
         """Return boxes that touch neither the arm nor what it carries, at `q` or at the goal."""
@@ -142,8 +155,10 @@ class ContactMap:
             free.append(_placed(sure + guessed, frames))
             placed += [(s, frames[s.joint]) for s in solids]
         found = []
-        for number, (column, stopped) in enumerate(self._contacts, 1):
-            points = np.vstack([_placed(sure, joint_placements(arm, stopped)), *free])
+        for number, (column, joint, stopped) in enumerate(self._contacts, 1):
+            frames = joint_placements(arm, stopped)
+            column = column.beyond(_placed([part for part in sure if part[0] == joint], frames))
+            points = np.vstack([_placed(sure, frames), *free])
             for _ in range(_REFINEMENTS):  # since an edge can pass between the points
                 if (cut := column.without(points)) is None:
                     break
