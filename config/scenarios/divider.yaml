@@ -4,6 +4,8 @@ start: [0.5, 0.2, 0.45]
 parameters:
   impedance.stiffness: [1000, 1000, 1000, 150, 150, 150]
   task.speed: 0.1
+  reaction.reflex: retreat  # a plain stop leaves the cube leaning on the divider until the back-off
+  reaction.retreat_distance: 0.005
 item: {name: cube, size: [0.05, 0.05, 0.05], mass: 0.1, position: [0.5, 0.2, 0.3],
        orientation: [0, 0, 0.382683, 0.923880]}
 scatter: [0.01, 0.25]

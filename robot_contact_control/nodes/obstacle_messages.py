@@ -78,11 +78,12 @@ class MarkerScene:
         self._overflowed = False
         self._stamps: deque[float] = deque(maxlen=10)  # of the supervisor's last messages
         self._seen: deque[int] = deque(maxlen=_QUEUE)
+        receive: Any = self._receive
         # A latched publisher reaches both, and the second with what it sent before we started.
         for durability in (DurabilityPolicy.VOLATILE, DurabilityPolicy.TRANSIENT_LOCAL):
             qos = QoSProfile(depth=_QUEUE, durability=durability)
             quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-            node.create_subscription(MarkerArray, TOPIC, self._receive, qos, event_callbacks=quiet)
+            node.create_subscription(MarkerArray, TOPIC, receive, qos, event_callbacks=quiet)
 
     def __len__(self) -> int:
         return len(self._entries)

@@ -30,6 +30,7 @@ class Requests:
     def __init__(self) -> None:
         self.newest = self._previous = -1.0
         self._unanswered = 0
+        self._copies = False  # whether the planner has been seen to copy a stamp
 
     def add(self, stamp: float) -> None:
         """Take note of a request."""
@@ -44,7 +45,7 @@ class Requests:
         """Count an answer, and raise unless it is to the newest request."""
         stamp = answer.stamp
         if stamp is not None and abs(stamp - self.newest) < _SAME_STAMP:
-            self._unanswered = 0
+            self._unanswered, self._copies = 0, True
             return
         self._unanswered = max(0, self._unanswered - 1)
         old = stamp is not None and stamp < self._previous + _SAME_STAMP
@@ -54,7 +55,7 @@ class Requests:
 
     def check_unasked(self, trajectory: Trajectory) -> None:
         """Raise if a trajectory that comes while no plan is awaited may be a late answer."""
-        late = self._unanswered > 0 and len(trajectory.times) > 0
+        late = self._unanswered > 0 and len(trajectory.times) > 0 and not self._copies
         self._unanswered = max(0, self._unanswered - 1)
         if trajectory.stamp is not None and trajectory.stamp < self.newest + _SAME_STAMP:
             raise ContactControlError("it is no newer than a plan request that is over")

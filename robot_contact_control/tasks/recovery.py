@@ -136,6 +136,8 @@ class Recovery:
         """Advance on the arm's newest state."""
         rewound = self._seen and arm.time < self._arm.time
         self._arm, self._seen, state = arm, True, self.report.state
+        if rewound:
+            self._contacts.clear()
         if not arm.enabled or rewound:
             self._requests = Requests()
             self._follower.expect(arm, 0.0)

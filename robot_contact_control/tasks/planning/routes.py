@@ -1,6 +1,7 @@
 """The simple ways, which are tried before any search: out of a tight spot, straight, and over."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -91,7 +92,7 @@ def _exits(lines: Lines, q: Array, tight: list[int], missing: Array) -> Iterator
     here = lines.space.distances(q, tight)
     probes = [lines.space.distances(q + _PROBE * motion, tight) for motion in inverse.T[:3]]
     slopes = (np.array(probes) - here) / _PROBE
-    away = np.linalg.solve(slopes @ slopes.T + 0.05 * np.eye(3), slopes @ missing)
+    away: Any = np.linalg.solve(slopes @ slopes.T + 0.05 * np.eye(3), slopes @ missing)
     yield from _distinct(
         lines, q, [away, upward(kinematics, q), -pointing_direction(kinematics, q)]
     )

@@ -78,7 +78,7 @@ def among_joints(lines: Lines, q: Array, end: Array, checks: int, seed: int) -> 
     return None
 
 
-class _Motions(base.MotionValidator):  # type: ignore[misc]
+class _Motions(base.MotionValidator):
     def __init__(self, information: Any, passable: Passable, size: int) -> None:
         super().__init__(information)
         self._passable, self._size = passable, size
