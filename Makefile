@@ -4,6 +4,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The rclpy wheels must never be installed over a sourced ROS, so then the system's packages serve.
 EXTRAS := $(if $(ROS_DISTRO),dev,dev,ros)
+# Nor must the pin wheel, which brings NumPy 2, meet a Pinocchio that ROS has.
+ROS_PINOCCHIO := $(if $(ROS_DISTRO),$(shell $(PYTHON) -c 'import pinocchio; print(1)' 2>/dev/null))
 # One worker more than there are cores, since the live tests mostly wait. See test/conftest.py.
 WORKERS ?= $(shell expr $$(nproc) + 1)
 PARALLEL := --numprocesses $(WORKERS) --maxprocesses 8 --dist loadgroup --no-loadscope-reorder
@@ -18,7 +20,13 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: setup.py
 	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)
+ifeq ($(ROS_PINOCCHIO),)
 	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
+else
+	$(BIN)/python -m pip install --quiet -r requirements-jazzy.txt 'pytest-xdist>=3.8' hypothesis \
+		ruff mypy types-PyYAML import-linter
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+endif
 	touch $@
 
 kernels: install
@@ -59,6 +67,6 @@ test-cluster: install
 	test/isolated $(BIN)/python -m pytest test/cluster
 
 clean:
-	rm -rf $(VENV) .venv-gazebo build *.egg-info
+	rm -rf $(VENV) .venv-gazebo .venv-oldest build *.egg-info
 
-include gazebo.mk
+include conda.mk

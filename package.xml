@@ -6,6 +6,12 @@
   <maintainer email="maintainers@users.noreply.robotcontactcontrol.example">robot_contact_control maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <!-- requirements-jazzy.txt lists what rosdep lacks, or has only in too old a release. -->
+  <exec_depend>action_msgs</exec_depend>
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>coal</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>controller_manager</exec_depend>
   <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
@@ -16,7 +22,6 @@
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>pinocchio</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
-  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-ruamel.yaml</exec_depend>
@@ -29,7 +34,9 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>xacro</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>

@@ -22,6 +22,12 @@ def test_the_python_example_runs(capsys):
     assert capsys.readouterr().out.split() == ["impedance", "free", "None"]
 
 
+def test_the_tuning_page_names_only_parameters_that_exist():
+    named = re.findall(r"`(\w+\.[\w.]+)[`:]", (DOCS / "tuning.md").read_text())
+    listed = (DOCS / "parameters.md").read_text() + (DOCS / "launch.md").read_text()
+    assert len(named) > 30 and [name for name in named if f"| `{name}`" not in listed] == []
+
+
 def test_every_fault_is_explained():
     page = (DOCS / "safety.md").read_text()
     assert [fault for fault in Fault if fault and f"`{fault.name.lower()}`" not in page] == []

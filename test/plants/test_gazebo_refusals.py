@@ -57,7 +57,7 @@ def test_make_says_when_micromamba_is_missing(tmp_path):
     command = [
         "make",
         "-f",
-        Path(__file__).parents[2] / "gazebo.mk",
+        Path(__file__).parents[2] / "conda.mk",
         "gazebo",
         "MICROMAMBA=./absent",
     ]
