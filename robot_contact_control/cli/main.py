@@ -30,6 +30,7 @@ SUBCOMMANDS = {
     "calibrate": "identify an arm from a contact-free recording",
     "report": "write a page of plots for a recording",
     "train": "learn a residual policy in simulation",
+    "lab": "compare controllers over seeded trials",
     "bench": "time the control cycle",
 }
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

@@ -22,6 +22,14 @@ class Estimate:
     high: float | None
     samples: int
 
+    def text(self, factor: float = 1.0, decimals: int = 1, unit: str = "") -> str:
+        """Return the value and its interval, for people."""
+        value, low, high = (
+            f"{round(factor * (number or 0.0), decimals) + 0.0:.{decimals}f}"
+            for number in (self.value, self.low, self.high)
+        )
+        return f"{value}{unit}" if self.low is None else f"{value}{unit} [{low}, {high}]"
+
 
 def proportion(outcomes: Sequence[bool]) -> Estimate | None:
     """Return the share that is true, with Wilson's interval."""

@@ -4,9 +4,19 @@ import pytest
 from lab.lab_jobs import draw
 
 from robot_contact_control import ContactControlError
+from robot_contact_control.cli.main import main
 from robot_contact_control.lab import cluster
 from robot_contact_control.lab.runner import run_jobs
 from robot_contact_control.lab.store import Store
+
+
+def test_the_lab_gives_the_same_results_on_two_ray_workers_as_through_joblib(tmp_path, address):
+    words = ["lab", "--controllers", "iii", "--trials", "3"]
+    assert main([*words, "--cluster", address, "--out", str(tmp_path / "ray")]) == 0
+    assert main([*words, "--workers", "1", "--out", str(tmp_path / "joblib")]) == 0
+    for name in ("trials.csv", "summary.csv"):
+        assert (tmp_path / "ray" / name).read_text() == (tmp_path / "joblib" / name).read_text()
+    assert "nominal,iii,success,1.0," in (tmp_path / "ray" / "summary.csv").read_text()
 
 
 def test_crashes_are_recorded_as_they_are_on_one_machine(tmp_path, address):
