@@ -67,10 +67,11 @@ def gazebo(arguments: Arguments) -> list[Action]:
 
 def _simulation(arguments: Arguments) -> Simulation:
     simulation = Simulation.from_text(arguments.parameters["simulation"])
-    plain = replace(simulation, sensor=False, push=(0.0, 0.0, 0.0), trace="")
+    scene = replace(simulation.scene, item=None)
+    plain = replace(simulation, sensor=False, push=(0.0, 0.0, 0.0), trace="", scene=scene)
     if simulation != plain or draw(simulation.kind, simulation.seed, 1).joint_stiffness:
         raise ContactControlError(
-            "under gz_ros2_control a simulation has no sensor, push, trace or flexible joints"
+            "under gz_ros2_control a simulation has no sensor, push, trace, item or flexible joints"
         )
     return simulation
 

@@ -25,6 +25,16 @@ def test_scenario_passes_with_the_gains_that_mujoco_gets(name):
         assert result.failures == []
 
 
+def test_pick_and_place_succeeds():
+    # At the soft end of the scenario's range a period is one physics step, which halves the cost.
+    scenario = load_scenario("pick-and-place").overridden({"scenario.stiffness": 0.5e5})
+    result = run_trial(Trial.prepare(scenario, simulator="gazebo", seed=4))
+    print({key: round(x, 4) for key, x in result.metrics.items()})
+    assert result.failures == []
+    assert result.metrics["placement_error"] < 0.005
+    assert result.metrics["slips"] == result.metrics["drops"] == 0
+
+
 @pytest.mark.parametrize("name", BUNDLED_ARMS)
 def test_observer_agrees_with_gazebos_sensor_without_joint_friction(gazebo, name):
     arm, home, _ = bundled(name)
