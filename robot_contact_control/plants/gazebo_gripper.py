@@ -62,7 +62,7 @@ class GazeboGripper:
         self._offsets, self._speeds = np.zeros((2, 2))  # of the fingers, outward from open
         self._effort = self._last_speed = self._squeeze = 0.0
         self._in_hand = tool.actInv(self.item_pose)
-        self._item_velocity = _vector(self._link.world_linear_velocity(server.ecm))
+        self._item_velocity = gravity * step  # it has fallen for the server's first step
         self._centres = self._mass_centres() @ tool.rotation.T + tool.translation
         self._centre_velocities = np.zeros((2, 3))
         pad.restart()

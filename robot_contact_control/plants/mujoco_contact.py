@@ -26,6 +26,9 @@ _LONGEST_GRASP_STEP = 1e-3 / 3  # s; a step costs more with a grasp
 _SHORTEST_STEP = 1e-6  # s
 _PHASE_PER_STEP = 0.25  # rad of the fastest contact oscillation
 _SLIP_REMOVED_PER_STEP = 0.5  # share of the slip speed that sticking friction aims to remove
+# MuJoCo leaves the arm's centripetal acceleration `a` out of its contacts, so a carried item drifts
+# at `(1 / share − 1 / 2) a step`. A share above 1 overshoots, and one of 2 is unstable.
+_GRIP_SLIP_REMOVED_PER_STEP = 1.5
 FACE_POINTS = 4  # at which a box's face touches; each takes that share of the stiffness
 _ITEM_DAMPING_RATIO = 0.5  # which gives a restitution of 0.3
 _ITEM_PHASE_PER_STEP = 0.4  # rad; its ringing is so damped that it needs fewer steps
@@ -100,6 +103,7 @@ def set_grip_surface(
     damping = 2 * _ITEM_DAMPING_RATIO * math.sqrt(item.stiffness * min(item.mass, DRIVE_MASS))
     weight = (inverse_weight(mechanics) + item_inverse_weight(item)) / FACE_POINTS
     _set_contact(pair, item.stiffness, damping, item.friction, weight, step)
+    pair.solreffriction[1] *= _GRIP_SLIP_REMOVED_PER_STEP / _SLIP_REMOVED_PER_STEP
     if sticky and item.adhesion:
         pair.adhesion = item.adhesion / FACE_POINTS
         pair.gap = 2 * item.adhesion / item.stiffness  # how far the bond stretches

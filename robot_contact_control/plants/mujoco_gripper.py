@@ -12,7 +12,7 @@ from robot_contact_control.plants.mujoco_sensors import (
     DRIVE_FORCES,
     FINGER_FORCES,
     ITEM_CENTRE,
-    ITEM_TWIST,
+    ITEM_SPIN,
 )
 from robot_contact_control.plants.ranges import within
 
@@ -20,7 +20,7 @@ from robot_contact_control.plants.ranges import within
 class MujocoGripper:
     """`sensed` is a view of the grasp's sensor values, as means over the last period."""
 
-    STATE: ClassVar[tuple[str, ...]] = ("drive", "touching", "_pad")
+    STATE: ClassVar[tuple[str, ...]] = ("drive", "touching", "_centre", "_pad")
 
     def __init__(
         self,
@@ -33,6 +33,7 @@ class MujocoGripper:
         self._model, self._period = model, period
         self.drive, self._pad = Drive(period), pad
         self.touching = False  # a finger touched the item in the last period
+        self._centre: list[float] | None = None  # the item's, in the tool frame
         first = model.joint(FINGERS[0]).qposadr[0]
         self._fingers = data.qpos[first : first + 2]
         self._speeds, self._limits = data.ctrl[-2:], model.actuator_forcerange[-2:].reshape(4)
@@ -46,6 +47,7 @@ class MujocoGripper:
         self._fingers[:] = MAX_OPENING / 2
         self.drive = Drive(self._period)
         self._pad.restart()
+        self._centre = None
 
     def actuate(self) -> None:
         """Set the actuators for the coming period."""
@@ -57,9 +59,10 @@ class MujocoGripper:
         """Take the period that has just been simulated."""
         sensed = self._sensed.tolist()
         self.touching = any(sensed[FINGER_FORCES])
-        if self.touching:
-            motion = [speed * self._period for speed in sensed[ITEM_TWIST]]
-            self._pad.add(sensed[ITEM_CENTRE], motion[:3], motion[3:])
+        before, self._centre = self._centre, sensed[ITEM_CENTRE]
+        if self.touching and before:
+            move = [now - then for now, then in zip(self._centre, before, strict=True)]
+            self._pad.add(before, move, [rate * self._period for rate in sensed[ITEM_SPIN]])
 
     def opening(self) -> float:
         """Return the distance between the pads."""

@@ -15,8 +15,8 @@ WRENCH = slice(0, 6)
 # The grasp's values, counted from their start:
 FINGER_FORCES = slice(0, 6)  # each finger's force on the item, on base axes
 ITEM_CENTRE = slice(6, 9)  # in the tool frame
-ITEM_TWIST = slice(9, 15)  # relative to the tool, on its axes
-DRIVE_FORCES = slice(15, 17)  # outward
+ITEM_SPIN = slice(9, 12)  # relative to the tool, on its axes
+DRIVE_FORCES = slice(12, 14)  # outward
 
 _Kind, _Object = mujoco.mjtSensor, mujoco.mjtObj
 _FORCE_FIELD = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
@@ -46,7 +46,7 @@ def add_sensors(
     if grasp:
         for body in (*bodies, *FINGERS):
             _add_contact(spec, body, ITEM)
-        for kind in (_Kind.mjSENS_FRAMEPOS, _Kind.mjSENS_FRAMELINVEL, _Kind.mjSENS_FRAMEANGVEL):
+        for kind in (_Kind.mjSENS_FRAMEPOS, _Kind.mjSENS_FRAMEANGVEL):
             spec.add_sensor(
                 type=kind,
                 objtype=_Object.mjOBJ_XBODY,

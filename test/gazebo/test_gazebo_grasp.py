@@ -58,8 +58,8 @@ def test_a_weak_grip_slips_as_it_should_and_the_pad_sees_it(rigs):
 
 
 def test_a_released_cube_lands_unnoticed_and_a_reset_brings_it_back(rigs):
-    rig = rigs(bodies=[PEDESTAL, FLOOR])
-    assert not any(truth.peak_force for truth in rig.run(0.05))
+    rig = rigs(cube(position=(0, 0, -1e-6)), [PEDESTAL, FLOOR])
+    assert not any(truth.peak_force for truth in [rig.plant.truth(), *rig.run(0.05)])
     rig.hold()
     rig.plant.grip(0.08, 5)
     fall = rig.run(0.6)

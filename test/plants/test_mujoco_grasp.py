@@ -80,6 +80,23 @@ def test_a_misplaced_cube_is_lifted(mass, stiffness, friction, angle, offset):
     assert end.grip_force == pytest.approx(80 * mass, rel=0.01)
 
 
+def test_a_cube_that_is_carried_along_an_arc_hardly_drifts():
+    arm, home, armature = bundled("arm6")
+    scene = Scene([replace(PEDESTAL, position=(0.5, 0, 0.235))], item=cube(position=(0.5, 0, 0.31)))
+    plant = MujocoPlant(arm, home, armature=armature, scene=scene, command_interface="position")
+    plant.grip(0, 5)
+    for _ in range(250):
+        plant.write(None, home)
+    plant.remove("pedestal")
+    before = in_hand(plant.truth())
+    for phase in np.linspace(0, np.pi, 2000):
+        plant.write(None, home + np.eye(6)[0] * (1 - np.cos(phase)) / 2)
+    drift = in_hand(plant.truth()) - before
+    print(f"\ndrift over 0.5 m: {1e6 * np.linalg.norm(drift):.0f} µm")
+    assert np.linalg.norm(drift) < 3e-5
+    assert plant.read_gripper().pad == pytest.approx(drift, abs=1e-5)
+
+
 def test_the_fingers_centre_the_cube_and_more_than_40_newtons_is_40():
     rig = Rig(cube(position=(0, 0.005, 0)))
     end = rig.grasp(1000)
