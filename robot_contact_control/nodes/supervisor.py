@@ -11,7 +11,7 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from robot_contact_control.errors import ContactControlError
-from robot_contact_control.kernels.codes import Mode, Watcher
+from robot_contact_control.kernels.codes import Fault, Mode, Watcher
 from robot_contact_control.nodes import task_messages
 from robot_contact_control.nodes.arm_node import ArmNode, run_node
 from robot_contact_control.nodes.block_link import BlockLink
@@ -74,6 +74,9 @@ class Supervisor(ArmNode):
         if not self._connected:
             services = all(c.service_is_ready() for c in (self._stop, self._resume, self._set))
             self._connected = services and self._motions.get_subscription_count() > 0
+            self._connected = self._connected and self._tasks.is_connected
+            if self._connected and (arm := self._refresh()) and arm.fault == Fault.NODE_LOST:
+                self._tasks.expect_contact(False)  # a task that died must not leave the reflex off
         if self._refresh() is None:
             self.diagnostics.update(OK, f"waiting for {CONTROLLER}", dict)
         else:

@@ -61,6 +61,12 @@ class TaskInterface:
         for name, action in actions.items():
             node.create_service(Trigger, f"~/{name}_task", partial(self._serve, action))
 
+    @property
+    def is_connected(self) -> bool:
+        """Whether the controller would hear the task."""
+        heard = all(publisher.get_subscription_count() for publisher in (self._grips, self._loads))
+        return heard and bool(self._expect.service_is_ready())
+
     def publish(self) -> None:
         """Publish the item's pose, the tool's goal and the camera's offset, for whoever listens."""
         frame, time = self._node.settings.arm.base_frame, self.task.tracker.history.now
@@ -104,11 +110,6 @@ class TaskInterface:
         return response
 
     def _start(self) -> None:
-        publishers = self._grips, self._loads
-        if not (
-            self._expect.service_is_ready() and all(p.get_subscription_count() for p in publishers)
-        ):
-            raise ContactControlError("contact_controller cannot be reached yet")
         self.task.start(load_order(self._node.settings["task.file"]), self._node.settings)
 
     def _take_object(self, message: PoseStamped) -> None:

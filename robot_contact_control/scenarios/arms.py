@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -144,9 +145,14 @@ def start_pose(arm: Arm) -> Array:
     """Return well-conditioned joint positions for any arm. A bundled one starts at its home."""
     for bundled in BUNDLED_ARMS.values():
         own = f'<robot name="{bundled.name}"' in arm.urdf and arm.tool_frame == bundled.tool_frame
-        if own and arm.described.model == load_configuration(arm=bundled.name).arm.model:
+        if own and arm.described.model == _bundled_model(bundled.name):
             return np.array(bundled.home)
     return working_posture(arm)
+
+
+@cache
+def _bundled_model(name: str) -> Any:
+    return load_configuration(arm=name).arm.model
 
 
 def _file_values(path: str | Path) -> dict[str, Any]:

@@ -78,6 +78,8 @@ class Trial:
         `ranges` replace the scenario's own.
         """
         draw(plant, seed, 1)
+        if simulator == "gazebo" and scenario.conditions.slippery:
+            raise ContactControlError("Gazebo cannot change friction in a run, as slippery needs")
         configuration = load_configuration(config, arm, scenario.parameters)
         configuration = configuration.for_plant(plant, simulator)
         reachable = plannable(configuration.arm, configuration.settings["limits.joint_margin"])

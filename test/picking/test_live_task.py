@@ -1,10 +1,13 @@
 """The task's services and the gripper's topics, on the real nodes."""
 
+import os
+import signal
+
 import pytest
 from geometry_msgs.msg import InertiaStamped, PoseStamped, Vector3Stamped
 from live.live_rig import CONTROLLER, DETECTOR, live
 from sensor_msgs.msg import JointState
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
 from robot_contact_control.nodes.live_run import PATIENCE, simulation_for
 from robot_contact_control.nodes.messages import joint_message, pose_message
@@ -47,6 +50,14 @@ def test_the_task_is_started_paused_and_cancelled_over_ros(tmp_path):
         assert (seen.x, seen.y, seen.z) == pytest.approx((0.4, -0.3, 0.175), abs=0.005)
         rig.client.publish("object_pose", pose_message([0, 0, 0], [0, 0, 0, 1], "camera", 1.7e9))
         rig.diagnosed("exposure time", "last_refusal", "supervisor")
+
+        command = rig.ring._block.command.content
+        rig.client.call(f"{CONTROLLER}/expect_contact", SetBool, data=True)
+        assert command.expect_contact
+        os.kill(rig.session.pids["supervisor"], signal.SIGKILL)
+        rig.until(lambda: rig.fault == "node_lost")
+        rig.session.start("supervisor")
+        rig.until(lambda: not command.expect_contact)
 
 
 def test_a_grippers_driver_and_an_outside_policy_reach_the_cycle():

@@ -3,6 +3,7 @@
 from contextlib import closing, contextmanager
 
 import numpy as np
+import pinocchio as pin
 import pytest
 
 from robot_contact_control.errors import ContactControlError
@@ -124,6 +125,21 @@ def test_a_pause_a_cancel_and_a_fault_all_keep_the_cube():
         resume(run)
         reach(run, S.DONE)
         assert run.task.report.grasps == 1
+
+
+def test_a_lost_or_lying_camera_stops_the_transport_and_keeps_the_cube():
+    with started({"scenario.camera_gap": 100, "camera.timeout": 0.5}) as run:
+        until(run, lambda: run.task.report.state.is_over)
+        assert "has not shown the item for 0.5 s" in run.task.report.reason
+        wait(run, 0.6)
+        resume(run)
+        start, elsewhere = run.stage.arm.time, pin.SE3(np.eye(3), np.array([0.3, 0.0, 0.0]))
+        while not run.task.report.state.is_over:
+            run.task.on_object(run.stage.arm.time, elsewhere, on_tool=True)
+            run.tick()
+        assert "outside a gripper" in run.task.report.reason and run.stage.arm.time < start + 0.6
+        wait(run, 0.5)
+        assert run.plant.truth().grip_force > 4 and not run.stage.arm.moving
 
 
 def test_a_force_while_contact_is_expected_stops_the_task():
