@@ -31,6 +31,7 @@ _FETCHING = (S.APPROACH, S.DESCEND)
 _TOUCHING = (S.GRASP, S.LIFT, S.RELEASE, S.PUT_BACK, S.LET_GO)  # the reflex may be off in these
 _FOLLOWING_MODES = (Mode.IMPEDANCE, Mode.JOINT_IMPEDANCE, Mode.POSITION, Mode.ADMITTANCE)
 _EMPTY_TIME = 0.05  # s without anything between the fingers
+_OVERLOAD_TIME = 0.005  # s, which a closing finger's tap on the item stays under
 _DISPUTE_TIME = 0.5  # s
 _MOVED = 0.008  # m, after which a grasp is chosen anew
 _SAME_SLIP = 0.3  # s
@@ -49,6 +50,7 @@ class PickAndPlace:
         self._resumes_in = S.LOOK
         self._seen = False
         self._held_at = self._in_hand_at = self._slipped_at = self._watched_from = -np.inf
+        self._overloaded_at = np.inf
         self._pad_slips = self._retries = 0
 
     @property
@@ -168,7 +170,11 @@ class PickAndPlace:
         if self._recovery.report.state is State.HOLDING:
             raise RunError(f"the arm holds: {self._recovery.report.reason}")
         force = float(np.linalg.norm(arm.external_force)) if arm.in_contact else 0.0
-        if state in _TOUCHING and not arm.latched and force > settings["task.force_limit"]:
+        if state not in _TOUCHING or arm.latched or force <= settings["task.force_limit"]:
+            self._overloaded_at = np.inf
+        else:
+            self._overloaded_at = min(self._overloaded_at, arm.time)
+        if arm.time > self._overloaded_at + _OVERLOAD_TIME:
             self._effects.stop()
             raise RunError(f"{force:.0f} N of contact is over task.force_limit")
         if tracker.mismatch > settings["camera.tolerance"]:
