@@ -1,9 +1,7 @@
 """Force control: wiping error on the realistic plant, and the admittance's settling time."""
 
-import argparse
-
 import numpy as np
-from rig import ARMS, HOME, Rig, table
+from rig import ARMS, HOME, Rig, parse_seeds, table
 
 PRESS = [0, 0, -10, 0, 0, 0]
 RADIUS, SPEED = 0.05, 0.05  # m, m/s
@@ -58,11 +56,7 @@ def admittance_settling(arm, stiffness, interface="effort"):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--plants", type=int, default=10)
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.plants)
+    seeds = parse_seeds(__doc__, "plants", 10)
     for arm in ARMS:
         print(f"{arm}: N RMS while wiping at 10 N, median/worst of {len(seeds)} plants")
         for stiffness in (1e4, 1e5, 1e6):

@@ -1,11 +1,10 @@
 """Guarded approach, wiping from very soft to very hard, and the calming of chatter."""
 
-import argparse
 from dataclasses import dataclass
 
 import numpy as np
 from force_control import touch_down, wipe_forces
-from rig import ARMS, HOME, Rig, table
+from rig import ARMS, HOME, Rig, parse_seeds, table
 from scipy.ndimage import uniform_filter1d
 
 STABLE = {
@@ -79,11 +78,7 @@ def chatter_duration(force):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--plants", type=int, default=10)
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.plants)
+    seeds = parse_seeds(__doc__, "plants", 10)
     for arm in ARMS:
         print(f"{arm}, worst of {len(seeds)} plants")
         for stiffness in (1e4, 1e5, 1e6):

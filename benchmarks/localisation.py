@@ -1,11 +1,10 @@
 """Which link was hit, and where: random hits on the realistic plant, at rest and in motion."""
 
-import argparse
 from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
-from rig import ARMS, HOME, Rig, bundled_arm
+from rig import ARMS, HOME, Rig, bundled_arm, parse_seeds
 
 from robot_contact_control.contact.events import EventTracker
 from robot_contact_control.model.bundled import BUNDLED_ARMS
@@ -106,11 +105,7 @@ def scores(hits, joints):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--hits", type=int, default=300)
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.hits)
+    seeds = parse_seeds(__doc__, "hits", 300)
     for name in ARMS:
         hits = [link_hit(name, seed) for seed in seeds]
         right, near, miss = scores(hits, len(BUNDLED_ARMS[name].home))

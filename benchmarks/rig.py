@@ -1,5 +1,6 @@
 """A Controller in closed loop with a MuJoCo plant, for the benchmarks and the tests."""
 
+import argparse
 from dataclasses import replace
 from functools import cache
 
@@ -106,3 +107,12 @@ class Rig:
     def run(self, duration, probe=lambda rig: 0):
         """Step for `duration`, and return what `probe` saw after each cycle."""
         return np.array([probe(self) for _ in self.cycles(duration)])
+
+
+def parse_seeds(description, counted, count):
+    """Return the seeds that the command line asks for, with `--first-seed` and `--<counted>`."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument(f"--{counted}", type=int, default=count, dest="count")
+    options = parser.parse_args()
+    return range(options.first_seed, options.first_seed + options.count)

@@ -1,10 +1,10 @@
 """The salted Kalman filter against a plain one with the same reset, on the exact rigid bounce."""
 
-import argparse
 from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
+from rig import parse_seeds
 
 from robot_contact_control.contact.rigid import point_mass, simulate_rigid
 from robot_contact_control.kernels.estimators.salted import coast, correct, rebound, time_to_impact
@@ -84,11 +84,7 @@ def peak_errors(case, seeds):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--bounces", type=int, default=300)
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.bounces)
+    seeds = parse_seeds(__doc__, "bounces", 300)
     cases = {**CASES, "the first, with 1000 times the process noise": Case(acceleration_noise=1e-2)}
     print("peak over time of the mean absolute error, plain -> salted")
     for name, case in cases.items():

@@ -88,12 +88,8 @@ def _text(configuration: Configuration) -> str:
         "  ros__parameters:",
         f"    format_version: {FORMAT_VERSION}",
     ]
-    for name, comment in {
-        **_COMMENTS,
-        **dict.fromkeys(configuration.given, ""),
-        **_COMMENTS,
-    }.items():
-        if comment:
+    for name in dict.fromkeys([*_COMMENTS, *configuration.given]):
+        if comment := _COMMENTS.get(name):
             lines += ["", *(f"    # {line}" for line in comment.splitlines())]
         lines.append(f"    {name}: {_yaml(values[name])}")
     return "\n".join(lines) + "\n"

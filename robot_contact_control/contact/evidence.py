@@ -44,8 +44,7 @@ def gather(settings: Settings, before: Any, during: Any, on_top: bool) -> tuple[
         torques, wrenches = changes, wrench_changes
 
     torque = _matched_mean(torques, torques / scale)
-    source = "link" if settings["robot.effort_source"] == "link" else "coulomb"
-    coulomb = np.array(settings[f"robot.friction.{source}"])
+    coulomb = settings.measured_coulomb
     errors = [
         _LEAST_ERROR * np.array(settings["detector.threshold"]),
         _AVERAGED * earlier["residual"][:, :n].std(axis=0),

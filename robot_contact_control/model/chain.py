@@ -5,10 +5,10 @@ import math
 from dataclasses import replace
 
 from robot_contact_control.errors import ContactControlError, unknown_name
+from robot_contact_control.kernels.shapes import MAX_JOINTS
 from robot_contact_control.model.urdf import Joint, Tree
 
 MIN_JOINTS = 2
-MAX_JOINTS = 9
 # For a continuous joint that states no limits, as URDF allows.
 DEFAULT_EFFORT = 30.0  # Nm
 DEFAULT_VELOCITY = 1.0  # rad/s

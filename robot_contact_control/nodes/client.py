@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import rclpy
-from rcl_interfaces.srv import GetParameters, ListParameters, SetParametersAtomically
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.signals import SignalHandlerOptions
@@ -86,10 +86,6 @@ class Client:
         """Return the nodes that have been discovered in this namespace so far."""
         nodes = self.node.get_node_names_and_namespaces()
         return {name for name, namespace in nodes if namespace == self.node.get_namespace()}
-
-    def parameter_names(self, node: str) -> list[str]:
-        """Return the names of a node's parameters."""
-        return list(self.call(f"{node}/list_parameters", ListParameters).result.names)
 
     def get_parameters(self, node: str, names: Sequence[str]) -> dict[str, Any]:
         """Return the values of parameters that a node has."""

@@ -12,7 +12,7 @@ from robot_contact_control.calibration.excitation import Excitation
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.kernels.codes import Fault, Phase
 from robot_contact_control.nodes.client import Client
-from robot_contact_control.nodes.task_messages import trajectory_message
+from robot_contact_control.nodes.trajectory_messages import trajectory_message
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.realtime.shared import SharedBlock

@@ -19,6 +19,7 @@ from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.launcher import Session
 from robot_contact_control.nodes.messages import pose_message, to_seconds, wrench_message
 from robot_contact_control.nodes.simulation import Simulation, read_trace
+from robot_contact_control.nodes.trajectory_messages import trajectory_message
 from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.realtime.shared import HOST, SharedBlock
 from robot_contact_control.scenarios.journal import Journal
@@ -93,7 +94,7 @@ class LiveOperator:
 
     def send(self, trajectory: Trajectory) -> None:
         """Publish `joint_trajectory`."""
-        message = task_messages.trajectory_message(trajectory, self._names)
+        message = trajectory_message(trajectory, self._names)
         self._client.publish("joint_trajectory", message)
 
     def start_task(self, order: Order) -> None:

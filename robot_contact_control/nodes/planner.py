@@ -22,6 +22,7 @@ from robot_contact_control.nodes.messages import joint_order, joint_values, to_s
 from robot_contact_control.nodes.obstacle_messages import MarkerScene
 from robot_contact_control.nodes.schema import PUBLISHING
 from robot_contact_control.nodes.subscriptions import subscribe_to_stream
+from robot_contact_control.nodes.trajectory_messages import trajectory_message
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.tasks.motion import REFUSAL, Trajectory
 from robot_contact_control.tasks.planning.planner import Planner
@@ -145,7 +146,7 @@ class PlannerNode(ArmNode):
         except ContactControlError as error:
             self.diagnostics.refuse("plan_request", error)
             plan = REFUSAL
-        answer = task_messages.trajectory_message(plan, self.settings.arm.joint_names)
+        answer = trajectory_message(plan, self.settings.arm.joint_names)
         answer.header.stamp = request.header.stamp
         self._answers.publish(answer)
 

@@ -21,6 +21,7 @@ from robot_contact_control.nodes.messages import to_seconds
 from robot_contact_control.nodes.plan_requests import PlanRequester
 from robot_contact_control.nodes.schema import PUBLISHING
 from robot_contact_control.nodes.task_interface import TaskInterface
+from robot_contact_control.nodes.trajectory_messages import read_trajectory, trajectory_message
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
 from robot_contact_control.tasks.obstacles import Obstacle
@@ -104,7 +105,7 @@ class Supervisor(ArmNode):
     def follow(self, trajectory: Trajectory) -> None:
         """Send a trajectory to the controller."""
         names = self.settings.arm.joint_names
-        self._motions.publish(task_messages.trajectory_message(trajectory, names))
+        self._motions.publish(trajectory_message(trajectory, names))
 
     def request_plan(self, goal: Pose, obstacles: Sequence[Obstacle]) -> float:
         """Publish `obstacles` and `plan_request`, and return their stamp."""
@@ -155,7 +156,7 @@ class Supervisor(ArmNode):
 
     def _take_trajectory(self, message: JointTrajectory) -> None:
         try:
-            trajectory = task_messages.read_trajectory(message, self.settings.arm.joint_names)
+            trajectory = read_trajectory(message, self.settings.arm.joint_names)
         except ContactControlError as error:
             self._recovery.on_bad_plan(str(error))
             raise

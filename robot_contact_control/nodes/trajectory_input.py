@@ -9,7 +9,7 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.codes import GoalKind
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.nodes.cycle_link import CycleLink
-from robot_contact_control.nodes.task_messages import read_trajectory
+from robot_contact_control.nodes.trajectory_messages import read_trajectory
 from robot_contact_control.realtime.trajectories import Spline
 
 _BRAKING_SHARE = 0.9  # of the acceleration limits

@@ -59,7 +59,7 @@ def _check_size(text: str) -> None:
         total += 1
         if isinstance(event, yaml.AliasEvent):
             if any(anchor == event.anchor for anchor, _ in open_collections):
-                raise yaml.MarkedYAMLError(None, None, "an alias contains itself", event.start_mark)
+                raise yaml.YAMLError(f"the alias *{event.anchor} contains itself")
             total += sizes.get(event.anchor or "", 0)
         elif isinstance(event, yaml.CollectionStartEvent):
             open_collections.append((event.anchor, total))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError, unknown_name
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.kinematics import Kinematics
@@ -66,6 +67,12 @@ class Settings(Mapping[str, Any]):
             if result[name] != self[name] and parameter.fixed and active:
                 raise ContactControlError(f"{name} cannot change while the controller is active")
         return result
+
+    @property
+    def measured_coulomb(self) -> Array:
+        """The Coulomb friction that the measured torque includes."""
+        side = "link" if self["robot.effort_source"] == "link" else "coulomb"
+        return np.array(self[f"robot.friction.{side}"])
 
     def __getitem__(self, name: str) -> Any:
         return self._values[name]

@@ -47,12 +47,10 @@ class _Balance:
         self.offset = np.array(settings["robot.effort_offset"])
         self.expected = self.included * self.gravity + self.offset
         self.miss = self.scaled - self.expected
-        side = "link" if settings["robot.effort_source"] == "link" else "coulomb"
-        friction = np.array(settings[f"robot.friction.{side}"])
         self.allowance = (
             settings["detector.mass_error"] * np.abs(self.gravity)
             + _PEAK_SHARE * peak_gravity(settings.arm)
-            + (1 + settings["detector.friction_error"]) * friction
+            + (1 + settings["detector.friction_error"]) * settings.measured_coulomb
             + 0.5 * np.array(settings["detector.threshold"])
         )
         self.telling = (np.abs(self.gravity) > _TELLING * self.allowance).any(axis=0)

@@ -20,7 +20,7 @@ from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.launcher import Session
 from robot_contact_control.nodes.live_run import PATIENCE, LiveOperator, simulation_for
 from robot_contact_control.nodes.messages import joint_message, pose_message
-from robot_contact_control.nodes.task_messages import read_trajectory
+from robot_contact_control.nodes.trajectory_messages import read_trajectory
 from robot_contact_control.realtime.shared import SharedBlock
 from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.tasks.recovery import State

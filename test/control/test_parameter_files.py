@@ -61,7 +61,7 @@ ALIASES = "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" 
         ("", "empty"),
         ("a: " + "[" * 5000, "levels deep"),
         (ALIASES, "20,000 values"),
-        ("a: &a {b: *a, c: *a, d: *a, e: *a}", "alias contains itself"),
+        ("a: &a {b: *a, c: *a, d: *a, e: *a}", "alias .a contains itself"),
         (FILE.replace("version: 1", "version: '1'"), "bare number"),
         (FILE.replace("version: 1", "version:\xa01"), "no-break spaces"),
         (f"```yaml\n{FILE}```", "code fence"),

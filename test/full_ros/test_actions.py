@@ -26,7 +26,7 @@ from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.nodes import messages
 from robot_contact_control.nodes.launcher import isolate
 from robot_contact_control.nodes.simulation import Simulation
-from robot_contact_control.nodes.task_messages import trajectory_message
+from robot_contact_control.nodes.trajectory_messages import trajectory_message
 from robot_contact_control.plants.scene import Body, Scene
 from robot_contact_control.tasks.motion import Trajectory
 

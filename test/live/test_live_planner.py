@@ -14,7 +14,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.messages import joint_message, to_stamp
 from robot_contact_control.nodes.obstacle_messages import LATCHED, obstacles_message
-from robot_contact_control.nodes.task_messages import pose_message, read_trajectory
+from robot_contact_control.nodes.task_messages import pose_message
+from robot_contact_control.nodes.trajectory_messages import read_trajectory
 from robot_contact_control.scenarios.arms import load_configuration
 
 pytestmark = pytest.mark.live
