@@ -1,4 +1,4 @@
-# `make demo` and `make test` need only Python 3.10 or later, make and a C compiler.
+# `make demo` and `make test` need only Python 3.11 or later, make and a C compiler.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin

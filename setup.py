@@ -22,7 +22,7 @@ setup(
     version="0.1.0",
     description="Impedance, admittance and hybrid force control for robot arms, on ROS 2",
     license="Apache-2.0",
-    python_requires=">=3.10",
+    python_requires=">=3.11",
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
     package_data={PACKAGE: ["py.typed"]},
     data_files=[
