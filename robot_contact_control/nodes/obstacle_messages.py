@@ -100,28 +100,32 @@ class MarkerScene:
         now = time.monotonic()
         self._entries = {key: entry for key, entry in self._entries.items() if entry.expiry > now}
         for entry in self._entries.values():
-            marker = entry.marker
-            if entry.obstacle is None or (marker.frame_locked and not entry.obstacle.on_tool):
-                try:
-                    entry.obstacle = self._obstacle(marker, q)
-                except ContactControlError as error:
-                    problem = f"marker {marker.ns[:40]}/{marker.id}: {error}"
-                    if problem != entry.problem:
-                        self._node.diagnostics.refuse(TOPIC, ContactControlError(problem))
-                    entry.obstacle, entry.problem = None, problem
+            if entry.obstacle is None:
+                self._place(entry, q)
 
-    def obstacles(self) -> list[Obstacle]:
-        """Return the obstacles as last placed, or raise if any is not known well enough."""
+    def obstacles(self, q: Array) -> list[Obstacle]:
+        """Return the obstacles with the arm at `q`, or raise if any is not known well enough."""
         if self._overflowed:
             raise ContactControlError(
                 f"more than {MAX_OBSTACLES} obstacles came; send DELETEALL, and then fewer"
             )
         found = []
         for _, entry in sorted(self._entries.items()):
+            if entry.marker.frame_locked:
+                self._place(entry, q)
             if entry.obstacle is None:
                 raise ContactControlError(f"replace or delete {entry.problem}")
             found.append(entry.obstacle)
         return found
+
+    def _place(self, entry: _Entry, q: Array) -> None:
+        try:
+            entry.obstacle = self._obstacle(entry.marker, q)
+        except ContactControlError as error:
+            problem = f"marker {entry.marker.ns[:40]}/{entry.marker.id}: {error}"
+            if problem != entry.problem:
+                self._node.diagnostics.refuse(TOPIC, ContactControlError(problem))
+            entry.obstacle, entry.problem = None, problem
 
     def _receive(self, message: MarkerArray, info: Mapping[str, Any]) -> None:
         if (sent := info["source_timestamp"]) and sent in self._seen:

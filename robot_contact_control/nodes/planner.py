@@ -128,7 +128,7 @@ class PlannerNode(ArmNode):
         self._abandoned = False
         try:
             goal = task_messages.read_pose(self._frames, request, q)
-            search = self._worker.submit(self._planner.plan, q, goal, self._scene.obstacles())
+            search = self._worker.submit(self._planner.plan, q, goal, self._scene.obstacles(q))
         except ContactControlError as error:
             search = Future()
             search.set_exception(error)

@@ -120,6 +120,8 @@ def test_a_cube_is_lifted_off_a_table_and_not_slid_along_it():
     [
         ([box("crate", [0.1] * 3, [0.4, -0.3, 0.2])], None, "at the goal, .* mm inside crate"),
         ([], [2.0, 0.0, 0.3], "cannot reach"),
+        ([], [1e300, 0.0, 0.3], "too far"),
+        ([], [np.nan, 0.0, 0.3], "the goal"),
         ([box("tray", [0.4, 0.4, 0.1], [0, 0, 0], True)], [0.2, 0.1, 0.1], "would be .* inside"),
         ([box("screen", [1, 0.02, 2], [0.7, -0.05, 0.2])], None, "no way to .* in \\d+ checks"),
         ([WALL] * 201, None, "takes 200 obstacles"),

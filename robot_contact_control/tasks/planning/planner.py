@@ -40,6 +40,11 @@ class Planner:
         """Return a trajectory from `q` to `goal`, or raise with the reason."""
         settings, arm = self.settings, self._kinematics.arm
         q = as_vector("q", q, len(arm.joint_names))
+        way = as_vector("the goal", goal.position, 3) - self._kinematics.tool_pose(q)[0]
+        if np.abs(way).max() > 2 * arm.reach:
+            raise ContactControlError(
+                f"the tool cannot reach {goal.position.tolist()}: it is too far"
+            )
         if len(obstacles) > MAX_OBSTACLES:
             raise ContactControlError(
                 f"the planner takes {MAX_OBSTACLES} obstacles, got {len(obstacles)}"
