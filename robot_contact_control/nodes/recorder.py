@@ -24,15 +24,8 @@ from robot_contact_control.recording.black_box import BlackBox
 from robot_contact_control.tasks.schema import SUPERVISOR
 
 _PERIOD = 0.2  # s; the ring holds seconds
+_BACKLOG = RING_SIZE * 7 // 8  # records from before the start, so that a late one loses nothing
 _OWNERS = {"contact_controller": CONTROLLER, "contact_detector": DETECTOR, "supervisor": SUPERVISOR}
-
-
-class _BacklogReader(RingReader):
-    """Starts with what the ring already holds, so that a late start loses nothing."""
-
-    def __init__(self, block: Block) -> None:
-        super().__init__(block)
-        self._next = max(0, self._next - RING_SIZE * 7 // 8)
 
 
 def _folder(settings: Settings) -> Path:
@@ -82,7 +75,7 @@ class RecorderNode(ArmNode):
             return
         self._drain(box)
         if link.update() and link.shared is not None:
-            self._source = link.shared.block, _BacklogReader(link.shared.block)
+            self._source = link.shared.block, RingReader(link.shared.block, _BACKLOG)
             self._unasked = dict(self._clients_by_node)
         elif link.shared is None and self._source is not None:
             self._source = None

@@ -6,20 +6,28 @@ import numpy as np
 
 from robot_contact_control.kernels.block import RING_SIZE, Block, Record
 from robot_contact_control.kernels.structs import address_of
+from robot_contact_control.realtime.host import scalar_field
 from robot_contact_control.realtime.library import library
+
+_WITH_ATTRIBUTES = np.dtype((np.record, Record.dtype))
 
 
 class RingReader:
-    """Reads records in order. It never holds up the loop; it counts what it was too slow for."""
+    """Reads records in order. It never holds up the loop; it counts what it was too slow for.
 
-    def __init__(self, block: Block) -> None:
-        self._block = block
-        self._next = int(block.written)
+    It starts with up to `backlog` records that the ring already holds.
+    """
+
+    def __init__(self, block: Block, backlog: int = 0) -> None:
+        # Asking NumPy for the block's address describes its whole layout, at half a millisecond.
+        self._block, self._address = block, address_of(block)
+        self._written, self._read = scalar_field(block, "written"), library().read_ring
+        self._next = max(0, self._written.value - backlog)
         self.lost = 0
 
     def read(self) -> Any:
         """Return the records since the last call, as a structured array of `Record`."""
-        written = int(self._block.written)
+        written = self._written.value
         records = self._copy(max(self._next, written - RING_SIZE + 1), written)
         self.lost += written - self._next - len(records)
         self._next = written
@@ -27,11 +35,10 @@ class RingReader:
 
     def newest(self) -> Record | None:
         """Return the latest record, if there is one. This does not affect `read`."""
-        written = int(self._block.written)
+        written = self._written.value
         records = self._copy(max(written - 1, 0), written)
-        return Record.over(records) if len(records) else None
+        return records.view(_WITH_ATTRIBUTES)[0] if len(records) else None
 
     def _copy(self, first: int, end: int) -> Any:
         records = np.empty(end - first, Record.dtype)
-        address = address_of(self._block)
-        return records[library().read_ring(address, first, len(records), records.ctypes.data) :]
+        return records[self._read(self._address, first, len(records), records.ctypes.data) :]
