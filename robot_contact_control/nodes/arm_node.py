@@ -24,7 +24,7 @@ from robot_contact_control.nodes.subscriptions import subscribe_to_commands
 from robot_contact_control.parameters.arm_setup import arm_from
 from robot_contact_control.parameters.parameter import Parameter
 from robot_contact_control.parameters.settings import Settings
-from robot_contact_control.realtime.owner import Lifetime
+from robot_contact_control.realtime.owner import ExitDeadline, Lifetime
 
 _WAITING_RATE = 10.0  # Hz
 
@@ -160,16 +160,18 @@ def run_node(make: Callable[[], ArmNode]) -> int:
     """Run a node until a signal comes or its owner ends, and return the exit code."""
     logging.basicConfig(format="%(levelname)s: %(message)s")
     lifetime, node = Lifetime(), None
+    deadline = ExitDeadline()
     try:
         _start_ros()
         node = make()
         node.lifetime = lifetime
         node.start()
-        spin(node, node.tick, lambda: node.tick_period, lifetime)
+        spin(node, node.tick, lambda: node.tick_period, lifetime, deadline)
     except ContactControlError as error:
         print(f"{node.get_name() if node else 'error'}: {error}", file=sys.stderr)
         return 1 if isinstance(error, RunError) else 2
     finally:
+        deadline.start()
         if node is not None:
             node.on_exit()
             node.destroy_node()

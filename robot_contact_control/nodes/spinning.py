@@ -11,7 +11,7 @@ from collections.abc import Callable
 from rclpy.executors import ConditionReachedException, SingleThreadedExecutor
 from rclpy.node import Node
 
-from robot_contact_control.realtime.owner import Lifetime
+from robot_contact_control.realtime.owner import ExitDeadline, Lifetime
 
 _OWNER_TIME = 0.1  # s
 _LEAST_SLEEP = 0.001  # s, which leaves the callbacks their turn
@@ -46,7 +46,11 @@ class _Callbacks(threading.Thread):
 
 
 def spin(
-    node: Node, tick: Callable[[], None], period: Callable[[], float], lifetime: Lifetime
+    node: Node,
+    tick: Callable[[], None],
+    period: Callable[[], float],
+    lifetime: Lifetime,
+    deadline: ExitDeadline,
 ) -> None:
     """Run until `lifetime` is over, or raise what a callback or a tick raised.
 
@@ -60,8 +64,11 @@ def spin(
         while not lifetime.signalled:
             if callbacks.failure is not None:
                 raise callbacks.failure
-            with turn:
-                tick()
+            if turn.acquire(timeout=_OWNER_TIME):
+                try:
+                    tick()
+                finally:
+                    turn.release()
             now = time.monotonic()
             if now >= next_owner_check:
                 next_owner_check = now + _OWNER_TIME
@@ -70,4 +77,5 @@ def spin(
             due = max(due + period(), now + _LEAST_SLEEP)
             time.sleep(due - now)
     finally:
+        deadline.start()
         callbacks.end()

@@ -1,11 +1,14 @@
 """Ties a process's life to that of the command that started it, however that command ends."""
 
+import faulthandler
 import os
 import signal
+import threading
 from pathlib import Path
 from types import FrameType
 
 VARIABLE = "CONTACT_CONTROL_OWNER"
+EXIT_TIME = 10.0  # s
 _START_TIME = 19  # among `status_fields`
 
 
@@ -44,3 +47,29 @@ class Lifetime:
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         self.signalled = True
+
+
+class ExitDeadline:
+    """Ends the process `seconds` after a signal or `start`, even if its threads hang.
+
+    It then prints where each one stands, and exits with 1. Create it in the main thread.
+    """
+
+    def __init__(self, seconds: float = EXIT_TIME) -> None:
+        self._seconds, self._started = seconds, False
+        # Python's own handlers wait for the main thread, which may be the one that hangs.
+        self._signals, sender = os.pipe()
+        os.set_blocking(sender, False)
+        signal.set_wakeup_fd(sender, warn_on_full_buffer=False)
+        threading.Thread(target=self._await_signal, name="exit deadline", daemon=True).start()
+
+    def start(self) -> None:
+        """Start the time, unless it already runs."""
+        if not self._started:
+            self._started = True
+            faulthandler.dump_traceback_later(self._seconds, exit=True)
+
+    def _await_signal(self) -> None:
+        while os.read(self._signals, 1)[0] not in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            pass
+        self.start()
