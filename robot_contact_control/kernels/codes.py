@@ -55,6 +55,11 @@ class Fault(IntEnum):
     STALE_TARGET = 11
     NUMERICAL = 12
     NO_SURFACE = 13
+    FROZEN_STATE = 20
+    STATE_MISMATCH = 21
+    SATURATED_SENSOR = 22
+    SENSOR_MISMATCH = 23
+    LATE_STATE = 24
 
 
 class Trigger(IntEnum):

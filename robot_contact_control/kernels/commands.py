@@ -15,7 +15,7 @@ from robot_contact_control.kernels.intrinsics import (
     kernel,
     load_counter,
 )
-from robot_contact_control.kernels.linalg import copy, set_identity
+from robot_contact_control.kernels.linalg import copy, fill, set_identity, subtract
 from robot_contact_control.kernels.phases import is_latched, report_fault
 from robot_contact_control.kernels.rest import restart_rest
 from robot_contact_control.kernels.shapes import MAX_DELAY_CYCLES, MAX_JOINTS, WATCHERS
@@ -28,6 +28,7 @@ def restart_estimates(state: State) -> None:
     """Forget everything measured so far, and zero again."""
     contacts = state.detector.contacts
     clear(state.sensor)
+    clear(state.sensor_watch)
     clear(state.observer)
     clear(state.detector)
     clear(state.estimates)
@@ -35,9 +36,29 @@ def restart_estimates(state: State) -> None:
 
 
 @kernel
+def refresh_estimates(block: Block) -> None:
+    """Replace filters that are out of date by those of an arm at rest.
+
+    The zero stays, since the arm may be in contact.
+    """
+    state, n = block.state, block.chain.joints
+    estimate, quick = state.observer, state.detector.quick
+    subtract(estimate.offset, estimate.friction, estimate.filtered, n)
+    clear(quick)
+    copy(estimate.filtered, quick.residual, n)
+    copy(estimate.slip, quick.slip, n)
+    copy(state.terms.bias, quick.bias_torque, n)
+    fill(1.0, quick.stopped, n)
+    fill(1.0, quick.sticking, n)
+    assign(quick, state.detector.slow)
+    assign(quick, state.detector.baseline)
+    fill(0.0, state.sensor_watch.mismatch, 3)
+
+
+@kernel
 def restart(block: Block) -> None:
     """Hold the present pose, and forget every earlier target, integrator and estimate."""
-    state, n = block.state, block.chain.joints
+    state = block.state
     restart_estimates(state)
     clear(state.goal)
     clear(state.laws)
@@ -46,13 +67,21 @@ def restart(block: Block) -> None:
     set_identity(state.laws.rotation_modes, 3)
     set_identity(state.laws.tool_modes, 6)
     set_identity(state.laws.joint_modes, MAX_JOINTS)
-    copy(block.measured.q, state.laws.wall_lower, n)
-    copy(block.measured.q, state.laws.wall_upper, n)
     clear(state.chatter)
     clear(state.action)
+    take_over(block)
+
+
+@kernel
+def take_over(block: Block) -> None:
+    """Start from wherever the arm is, as if gravity's torque had held it there."""
+    state, n = block.state, block.chain.joints
+    copy(block.measured.q, state.laws.wall_lower, n)
+    copy(block.measured.q, state.laws.wall_upper, n)
     clear(state.compliant)
     copy(block.measured.q, state.compliant.q, n)
     anchor(block)
+    copy(state.terms.gravity, state.applied, n)
     for slot in range(MAX_DELAY_CYCLES):
         copy(state.terms.gravity, state.history[slot], n)
 
@@ -66,6 +95,9 @@ def fetch_command(block: Block) -> None:
     if inbox.command_sequence != seen:
         if max(inbox.command.reset_serial, inbox.command.activate_serial) > state.command.serial:
             state.clock.tainted = False
+            clear(state.state_watch)
+        if state.command.enabled and not inbox.command.enabled:
+            clear(state.state_watch)
         assign(inbox.command, state.command)
     if state.command.activate_serial > state.applied_serial:
         state.machine.enabled = state.clock.started = False

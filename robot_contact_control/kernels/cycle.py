@@ -8,8 +8,10 @@ from robot_contact_control.kernels.codes import Fault, Mode, Phase, Reaction
 from robot_contact_control.kernels.commands import (
     apply_command,
     fetch_command,
+    refresh_estimates,
     restart,
     restart_estimates,
+    take_over,
     watch_nodes,
 )
 from robot_contact_control.kernels.detector import update_detector
@@ -41,7 +43,13 @@ from robot_contact_control.kernels.record import write_record
 from robot_contact_control.kernels.reference import advance_reference, is_moving
 from robot_contact_control.kernels.selection import select_law
 from robot_contact_control.kernels.sensor import update_sensor
+from robot_contact_control.kernels.sensor_watch import sensor_disagrees
 from robot_contact_control.kernels.snag import slides_free
+from robot_contact_control.kernels.state_watch import (
+    clock_was_set_back,
+    judge_state,
+    start_watching,
+)
 from robot_contact_control.kernels.surprise import contact_force, is_surprised
 from robot_contact_control.kernels.switching import blend_torque, enter_hold, takes_positions
 from robot_contact_control.kernels.task import follow_surface
@@ -52,27 +60,19 @@ SPEED_TRIP = 2.0  # times `limits.speed`
 SPEED_TRIP_MARGIN = 0.1  # m/s
 REFLEX_OVERLOAD_TIME = 0.05  # s over `limits.force` that turn a reflex into a fault
 WRENCH_RATE = 100.0  # 1/s, at which the target wrench is followed
-_LARGEST_POSITION = 1e6
-_LARGEST_SPEED = 1e3
+RUNAWAY_SPEED = 0.5  # m/s, or the trip speed if that is higher
+RUNAWAY_DISTANCE = 0.015  # m above that speed, since the last reset
 _LARGEST_TORQUE = 1e7
 
 
 @kernel
-def _state_is_valid(block: Block) -> bool:
-    measured, n = block.measured, block.chain.joints
-    return all_within(measured.q, _LARGEST_POSITION, n) and all_within(
-        measured.v, _LARGEST_SPEED, n
-    )
-
-
-@kernel
-def _coast(block: Block) -> None:
+def _coast(block: Block, cause: Fault) -> None:
     """Without a joint state: the last valid gravity torque, then the plant's own stop."""
     state = block.state
-    report_fault(state, Fault.INVALID_STATE.value)
+    report_fault(state, cause.value)
     state.machine.phase = Phase.FAULT
     state.observer.primed, state.clock.tainted = False, True
-    state.clock.invalid_for += state.clock.dt
+    state.clock.invalid_for += COAST_TIME if state.state_watch.halted else state.clock.dt
     copy(state.terms.gravity, state.torque, block.chain.joints)
     limit_torque(block, False)
     write_record(block, not state.machine.enabled or state.clock.invalid_for > COAST_TIME - 1e-6)
@@ -86,6 +86,8 @@ def _estimate(block: Block) -> None:
     if uses_measured_torque(block) and not all_within(block.measured.torque, _LARGEST_TORQUE, n):
         report_fault(state, Fault.INVALID_TORQUE.value)
         block.measured.has_torque = False
+    if state.state_watch.torque_frozen:
+        report_fault(state, Fault.INVALID_TORQUE.value)
     report_fault(state, update_sensor(block).value)
     update_observer(block, machine.enabled)
     best = state.sensor.wrench if state.sensor.present else state.observer.wrench
@@ -103,6 +105,19 @@ def _estimate(block: Block) -> None:
 
 
 @kernel
+def _watch_speed(block: Block) -> None:
+    """Too fast is a fault. If the safe hold does not end it, the plant's own stop takes over."""
+    state = block.state
+    watch, speed = state.state_watch, norm(linear(state.terms.twist))
+    trip = SPEED_TRIP * allowed_speed(state) + SPEED_TRIP_MARGIN
+    if speed > trip:
+        report_fault(state, Fault.SPEED_LIMIT.value)
+    if speed > max(trip, RUNAWAY_SPEED):
+        watch.overrun += speed * min(state.clock.dt, state.clock.period)
+        watch.halted = watch.overrun > RUNAWAY_DISTANCE
+
+
+@kernel
 def _update_phase(block: Block, reanchor: bool) -> None:
     state = block.state
     machine, tuning = state.machine, state.gains.tuning
@@ -111,8 +126,9 @@ def _update_phase(block: Block, reanchor: bool) -> None:
     machine.over_limit_for = machine.over_limit_for + state.clock.dt if over_limit else 0.0
     if machine.over_limit_for > (REFLEX_OVERLOAD_TIME if latched else 0.0):
         report_fault(state, Fault.FORCE_LIMIT.value)
-    if norm(linear(state.terms.twist)) > SPEED_TRIP * allowed_speed(state) + SPEED_TRIP_MARGIN:
-        report_fault(state, Fault.SPEED_LIMIT.value)
+    _watch_speed(block)
+    if sensor_disagrees(block) and not latched:
+        report_fault(state, Fault.SENSOR_MISMATCH.value)
     reacts = state.gains.options.reaction_on_contact == Reaction.REFLEX
     surprised = is_surprised(block, latched or state.snag.left > 0.0) and reacts
     surprised = not slides_free(block, surprised) and surprised
@@ -184,17 +200,28 @@ def cycle(block: Block, sources: TermSources) -> None:
     state.clock.started &= not block.measured.resumed
     timeout = state.gains.options.limits_state_timeout
     tick = advance_clock(state.clock, block.measured.time, timeout)
-    valid = tick != Tick.INVALID and _state_is_valid(block)
-    if tick == Tick.REPEATED and valid and state.clock.invalid_for == 0.0:
+    watch = state.state_watch
+    watch.primed &= state.machine.enabled and not block.measured.resumed
+    doubt = Fault.NONE if watch.halted else judge_state(block, tick)
+    if doubt != Fault.NONE or watch.halted:
+        _coast(block, doubt)
         return
-    if not valid:
-        _coast(block)
+    if tick == Tick.REPEATED and state.clock.invalid_for == 0.0:
         return
-    interrupted = tick == Tick.GAP or state.clock.invalid_for > 0.0
+    if tick == Tick.REWOUND and clock_was_set_back(block):
+        tick = Tick.GAP
+    blind_for = state.clock.invalid_for
+    interrupted, stopped = tick == Tick.GAP or blind_for > 0.0, blind_for > COAST_TIME - 1e-6
     state.clock.invalid_for = 0.0
 
+    commanding = block.output.enabled and not block.output.stop and not block.measured.resumed
     take_gains(block)
     load_terms(block, sources)
+    if stopped:
+        take_over(block)
+        refresh_estimates(block)
+    if blind_for > 0.0:  # even if a reset comes in this very cycle, the old targets are dropped
+        enter_hold(block)
     activated = apply_command(block)
     if state.clock.tainted:
         report_fault(state, Fault.INVALID_STATE.value)
@@ -213,10 +240,13 @@ def cycle(block: Block, sources: TermSources) -> None:
     _estimate(block)
     update_grip(block)
     if state.machine.enabled:
-        stop = not _control(block, activated or resumed, interrupted)
+        first = resumed or stopped or (activated and not commanding)
+        stop = not _control(block, first, interrupted)
     else:
         stop = True
         _idle(block)
+    if interrupted or activated or tick == Tick.REWOUND or not watch.primed:
+        start_watching(block)
     write_record(block, stop)
 
 

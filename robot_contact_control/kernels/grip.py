@@ -17,6 +17,7 @@ _SEATING_TIME = 0.05  # s after the fingers have closed, in which the item may s
 _LOAD_RATE = 50.0  # 1/s, at which the model takes up or loses a load
 _FELT_RATE = 100.0  # 1/s
 _PAD_RATE = 300.0  # 1/s
+_CREEP_RATE = 1.0  # 1/s, at which slow travel is forgiven as creep
 _RELAXING_RATE = 4.0  # 1/s
 
 
@@ -59,6 +60,7 @@ def _pad_slips(state: State) -> bool:
     slipped = grip.held_for > _SEATING_TIME and travel > state.gains.options.grip_slip_threshold
     if slipped or grip.held_for <= _SEATING_TIME:
         copy(grip.pad, grip.pad_anchor, 3)
+    approach(grip.pad, smoothing(_CREEP_RATE, state.clock.dt), grip.pad_anchor, 3)
     return slipped
 
 

@@ -112,6 +112,8 @@ class Options(Struct):
     hybrid_follow_surface: bool
     limits_impact_force: float
     limits_state_timeout: float
+    limits_repeat_timeout: float
+    limits_state_mismatch: float
     limits_node_timeout: float
     robot_command_interface: int
     robot_effort_source: int
@@ -126,6 +128,7 @@ class Options(Struct):
     sensor_tool_mass: float
     sensor_tool_center: Vector3
     sensor_max_bias: float
+    sensor_max_mismatch: float
     sensor_timeout: float
     grip_adaptive: bool
     grip_max_force: float

@@ -57,20 +57,24 @@ def uses_measured_torque(block: Block) -> bool:
 
 
 @kernel
-def _acting_torque(block: Block, out: Array) -> None:
-    """Write the torque that acted over the last interval: measured, or else as commanded."""
-    state, n = block.state, block.chain.joints
+def measured_torque(block: Block, out: Array) -> None:
+    """Write the torque that the arm measured over the last interval, with gravity."""
+    state = block.state
     options = state.gains.options
-    if uses_measured_torque(block):
-        for j in range(n):
-            out[j] = options.robot_effort_scale[j] * block.measured.torque[j]
-            out[j] -= state.gains.tuning.robot_effort_offset[j]
-            if not options.robot_effort_includes_gravity:
-                out[j] += state.terms.gravity[j]
-    else:
-        delay = int(state.gains.tuning.robot_delay / state.clock.period + 0.25)
-        slot = (state.clock.ticks - 1 - min(delay, MAX_DELAY_CYCLES - 1)) % MAX_DELAY_CYCLES
-        copy(state.history[slot], out, n)
+    for j in range(block.chain.joints):
+        out[j] = options.robot_effort_scale[j] * block.measured.torque[j]
+        out[j] -= state.gains.tuning.robot_effort_offset[j]
+        if not options.robot_effort_includes_gravity:
+            out[j] += state.terms.gravity[j]
+
+
+@kernel
+def commanded_torque(block: Block, out: Array) -> None:
+    """Write the command that `robot.delay` says has acted over the last interval."""
+    state = block.state
+    delay = int(state.gains.tuning.robot_delay / state.clock.period + 0.25)
+    slot = (state.clock.ticks - 1 - min(delay, MAX_DELAY_CYCLES - 1)) % MAX_DELAY_CYCLES
+    copy(state.history[slot], out, block.chain.joints)
 
 
 @kernel
@@ -79,7 +83,10 @@ def _balance(block: Block) -> None:
     state, measured, n = block.state, block.measured, block.chain.joints
     observer, tuning = state.observer, state.gains.tuning
     torque = scratch(MAX_JOINTS)
-    _acting_torque(block, torque)
+    if uses_measured_torque(block):
+        measured_torque(block, torque)
+    else:
+        commanded_torque(block, torque)
     link_side = state.gains.options.robot_effort_source == EffortSource.LINK
     link_side = link_side and uses_measured_torque(block)
     for j in range(n):

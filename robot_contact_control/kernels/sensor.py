@@ -27,6 +27,7 @@ from robot_contact_control.kernels.linalg import (
     multiply,
     subtract,
 )
+from robot_contact_control.kernels.sensor_watch import judge_reading
 from robot_contact_control.kernels.state import State
 
 ZERO_TIME = 0.05  # s
@@ -93,7 +94,9 @@ def update_sensor(block: Block) -> Fault:
         fault = Fault.INVALID_WRENCH
     elif fresh:
         copy(reading, sensor.raw, 6)
-        sensor.age, sensor.present = 0.0, True
+        verdict = judge_reading(state, reading)
+        fault = verdict if sensor.present else Fault.NONE
+        sensor.age, sensor.present = 0.0, verdict == Fault.NONE
     elif sensor.present and options.sensor_use and sensor.age > options.sensor_timeout:
         fault = Fault.STALE_SENSOR
     fill(0.0, sensor.wrench, 6)

@@ -28,6 +28,7 @@ from robot_contact_control.kernels.shapes import (
     WatcherTimes,
 )
 from robot_contact_control.kernels.structs import Struct
+from robot_contact_control.kernels.watch_layout import SensorWatch, StateWatch
 
 
 class Terms(Struct):
@@ -328,7 +329,9 @@ class State(Struct):
     applied_serial: int
     clock: Clock
     terms: Terms
+    state_watch: StateWatch
     sensor: Sensor
+    sensor_watch: SensorWatch
     observer: Observer
     detector: Detector
     estimates: Estimates

@@ -98,11 +98,14 @@ def controller_summary(link: CycleLink) -> tuple[bytes, str]:
         return ERROR, "the control loop runs no cycles: it is frozen, or its simulator is paused"
     if record is None:
         return OK, "inactive"
-    if record.fault:
-        return ERROR, f"fault {Fault(record.fault).name.lower()}: in the safe hold until a reset"
+    q, fault = link.q, Fault(record.fault)
     measures = link.block.measured.has_torque and settings["robot.effort_source"] != "command"
-    if measures and lacks_effort(settings, link.q, record.measured_torque[: len(link.q)]):
+    measures = measures and fault in (Fault.NONE, Fault.INVALID_TORQUE)
+    if measures and lacks_effort(settings, q, record.measured_torque[: len(q)]):
         return ERROR, f"{ZERO_EFFORT}; set robot.effort_source to command"
+    if fault:
+        state = "under the arm's own stop" if record.stop else "in the safe hold"
+        return ERROR, f"fault {fault.name.lower()}: {state} until a reset"
     if record.phase == Phase.REFLEX:
         return WARN, "reflex after an unexpected contact: in the safe hold until a reset"
     return _law_summary(record, settings) if active else (OK, "inactive")

@@ -128,6 +128,12 @@ SAFETY = (
       "Torque of each joint, gravity included, up to the URDF's.", "Nm", 1e-4, 1e5, PER_JOINT),
     P("limits.torque_rate", 1000.0, "Change of each command.", "Nm/s", 10, 1e5, PER_JOINT),
     P("limits.state_timeout", 0.1, "A longer gap between joint states is a fault.", "s", 0.005, 1),
+    P("limits.repeat_timeout", 0.02,
+      "A joint state that is frozen for longer is a fault. 0 lets any reading repeat.", "s", 0, 1),
+    P("limits.state_mismatch", 0.02,
+      "Travel that a joint's velocity, or its position command, does not explain. "
+      "0 is off, and the check for a late state with it.",
+      "rad", 0, 1),
     P("limits.node_timeout", 1.0, "A node that is silent for longer causes a fault.", "s", 0.1, 10),
 )
 
@@ -159,6 +165,9 @@ SENSOR = (
     P("sensor.tool_mass", 0.0, "Mass whose weight the readings include.", "kg", 0, 200),
     P("sensor.tool_center", (0.0, 0.0, 0.0), "Its centre, in the tool frame.", "m", -2, 2, 3),
     P("sensor.max_bias", 30.0, "Zeroing removes up to this; more is a fault.", "N", 0.1, 500),
+    P("sensor.max_mismatch", 10.0,
+      "How far the observer may contradict a force that a law acts on, beyond the model's likely "
+      "error. 0 is off.", "N", 0, 2000),
     P("sensor.timeout", 0.05, "A longer gap between readings is a fault.", "s", 0.002, 1),
 )
 

@@ -97,6 +97,7 @@ def test_no_actions_add_more_than_the_safe_force_to_a_blocked_arm(mode, safe, mo
     parameters = {**SOFT, "mode": mode, "policy.force": safe, "limits.torque_rate": 1e5}
     parameters["robot.effort_source"] = "command"
     parameters["limits.force"] = 1000
+    parameters["limits.repeat_timeout"] = 0
     parameters["hybrid.force_axes"] = [False] * 5 + [True]
     parameters["hybrid.integral_gain"] = 0
     acting, plain = (Rig(kind="ideal", parameters=parameters) for _ in range(2))

@@ -109,7 +109,8 @@ def test_a_press_settles_on_a_barely_damped_hard_surface_with_4_ms_of_delay(arm)
 @both_arms
 @pytest.mark.parametrize("law", UNSTABLE)
 def test_chatter_is_stopped_within_300_ms_and_reported(arm, law):
-    assert chatter_duration(chatter(arm, 100, law, "none")[1]) > 1.0
+    rig, force = chatter(arm, 100, law, "none")
+    assert chatter_duration(force) > 1.0 or (rig.out.fault == "speed_limit" and rig.out.stop)
     rig, force = chatter(arm, 100, law)
     assert chatter_duration(force) <= 0.3
     assert rig.out.chatter is not None

@@ -1,0 +1,89 @@
+"""Whether a force-torque sensor that still sends readings can be believed.
+
+A reading that repeats is frozen only on an axis that has shown noise: a simulator's may be exact.
+Whatever else goes wrong with a sensor shows as a difference from the observer's estimate.
+"""
+
+import math
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.codes import Fault, Mode
+from robot_contact_control.kernels.geometry import inner, linear, norm, times
+from robot_contact_control.kernels.intrinsics import kernel
+from robot_contact_control.kernels.linalg import smoothing
+from robot_contact_control.kernels.observer import bandwidth, is_zeroing
+from robot_contact_control.kernels.state import State
+from robot_contact_control.kernels.terms import RELIABLE_DEFICIENCY
+
+MISMATCH_RATE = 40.0  # rad/s, of the filter on the difference
+_LEAST_NOISE = 1e-5  # N or Nm; a smaller step is a simulator that settles
+
+
+@kernel
+def judge_reading(state: State, reading: Array) -> Fault:
+    """Take a new reading, and return whether it is frozen or saturated.
+
+    An axis is noisy if, over the first two timeouts, it never rests for half of one. It is
+    saturated if it then rests for a whole one, at either end of the range that it has shown.
+    """
+    watch, timeout = state.sensor_watch, state.gains.options.sensor_timeout
+    elapsed = state.clock.now - watch.read_at if watch.age > 0.0 else state.clock.dt
+    learning = watch.age < 2.0 * timeout
+    watch.read_at, watch.age = state.clock.now, watch.age + elapsed
+    all_rest, any_stuck, saturated = True, False, False
+    for axis in range(6):
+        step = abs(reading[axis] - watch.reading[axis])
+        watch.reading[axis] = reading[axis]
+        watch.lowest[axis] = min(watch.lowest[axis], reading[axis])
+        watch.highest[axis] = max(watch.highest[axis], reading[axis])
+        watch.resting[axis] = watch.resting[axis] + elapsed if step == 0.0 else 0.0
+        watch.step[axis] = watch.step[axis] if step == 0.0 else step
+        lively = watch.step[axis] > _LEAST_NOISE
+        watch.calm[axis] = watch.calm[axis] + elapsed if step <= _LEAST_NOISE else 0.0
+        if learning and watch.calm[axis] > 0.5 * timeout:
+            watch.exact[axis] = 1
+        rests = watch.resting[axis] > timeout
+        stuck = rests and lively and not watch.exact[axis]
+        all_rest, any_stuck = all_rest and rests, any_stuck or stuck
+        saturated |= stuck and not watch.lowest[axis] < reading[axis] < watch.highest[axis]
+    if state.gains.options.limits_repeat_timeout == 0.0:
+        return Fault.NONE
+    if all_rest and any_stuck:
+        return Fault.STALE_SENSOR
+    return Fault.SATURATED_SENSOR if saturated else Fault.NONE
+
+
+@kernel
+def sensor_disagrees(block: Block) -> bool:
+    """Tell whether the observer contradicts the sensor, along the force that a law acts on.
+
+    That is the target force. Without one it is the sensed force, in a law that gives way to it,
+    and then the observer may feel more: it feels the links too.
+    """
+    state = block.state
+    watch, sensor, dt = state.sensor_watch, state.sensor, state.clock.dt
+    usable = sensor.present and state.observer.valid and not is_zeroing(state)
+    usable = usable and state.terms.deficiency < RELIABLE_DEFICIENCY
+    alike, slow = smoothing(bandwidth(state), dt), smoothing(MISMATCH_RATE, dt)
+    for i in range(3):
+        watch.force[i] += alike * (sensor.wrench[i] - watch.force[i])
+        difference = watch.force[i] - state.observer.wrench[i] if usable else 0.0
+        watch.mismatch[i] += slow * (difference - watch.mismatch[i])
+    most, mode = state.gains.options.sensor_max_mismatch, state.gains.structure.mode
+    if not 0.0 < most < norm(linear(watch.mismatch)):
+        return False
+    if mode != Mode.HYBRID and mode != Mode.ADMITTANCE:
+        return False
+
+    pressing = norm(linear(state.goal.wrench)) > 0.0
+    force = linear(state.goal.wrench) if pressing else linear(watch.force)
+    if not pressing and norm(force) < most:
+        return False
+    along, inverse = times(1.0 / norm(force), force), state.terms.inverse
+    variance = 0.0
+    for j in range(block.chain.joints):
+        lever = inner(along, (inverse[0, j], inverse[1, j], inverse[2, j]))
+        variance += (lever * state.detector.threshold[j]) ** 2
+    mismatch = inner(along, linear(watch.mismatch))
+    return (abs(mismatch) if pressing else mismatch) > most + math.sqrt(variance)

@@ -1,0 +1,171 @@
+"""Whether a joint state can be believed: it is finite, it is new, and it agrees with the last.
+
+Honest readings repeat too, on an arm at rest or in a simulator without noise. So a repeat counts
+as frozen only if it claims motion, or if it ignores a change of the command.
+"""
+
+from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.clock import Tick
+from robot_contact_control.kernels.codes import EffortSource, Fault
+from robot_contact_control.kernels.intrinsics import clear, kernel, scratch
+from robot_contact_control.kernels.linalg import all_within, clip, copy
+from robot_contact_control.kernels.observer import (
+    commanded_torque,
+    measured_torque,
+    uses_measured_torque,
+)
+from robot_contact_control.kernels.shapes import MAX_JOINTS
+from robot_contact_control.kernels.switching import takes_positions
+
+DRIFT_RATE = 1.0  # 1/s, at which a mismatch between position and velocity is forgotten
+VELOCITY_LAG = 0.05  # s by which a velocity may lag, or a servo beyond twice `robot.delay`
+VELOCITY_ERROR = 0.2  # of its size
+TORQUE_LAG = 0.01  # s by which the motors' torque may lag beyond `robot.delay`
+SWING_TIME = 0.3  # s
+UNTIMED_READINGS = 20  # that may differ under one stamp
+RESTART_TIME = 1.0  # s: a clock that goes back to before this has been started anew
+_RESTING_SPEED = 1e-4  # rad/s
+_UNFELT_SHARE = 0.1  # of the torque limit, which friction that the model lacks might hold
+_LARGEST_POSITION = 1e6
+_LARGEST_SPEED = 1e3
+
+
+@kernel
+def start_watching(block: Block) -> None:
+    """Take this cycle's state, as it is, for the one that later ones must agree with."""
+    state, n = block.state, block.chain.joints
+    watch = state.state_watch
+    clear(watch)
+    _remember(block)
+    copy(state.applied, watch.asked, n)
+    watch.primed = True
+
+
+@kernel
+def _remember(block: Block) -> None:
+    measured, watch, n = block.measured, block.state.state_watch, block.chain.joints
+    copy(measured.q, watch.q, n)
+    copy(measured.v, watch.v, n)
+    copy(measured.torque, watch.torque, n)
+    copy(block.state.compliant.q, watch.commanded, n)
+
+
+@kernel
+def _is_repeat(block: Block) -> bool:
+    measured, watch = block.measured, block.state.state_watch
+    same, has_torque = True, uses_measured_torque(block)
+    for j in range(block.chain.joints):
+        same &= measured.q[j] == watch.q[j] and measured.v[j] == watch.v[j]
+        same &= measured.torque[j] == watch.torque[j] or not has_torque
+    return same
+
+
+@kernel
+def _has_drifted(block: Block, dt: float) -> bool:
+    """Compare each joint's travel with its velocity's, or with that of its position command."""
+    state, measured = block.state, block.measured
+    watch, by_position = state.state_watch, takes_positions(state)
+    kept = max(0.0, 1.0 - DRIFT_RATE * dt)
+    lag = VELOCITY_LAG + dt + (2.0 * state.gains.tuning.robot_delay if by_position else 0.0)
+    most, drifted = state.gains.options.limits_state_mismatch, False
+    for j in range(block.chain.joints):
+        speed, expected = measured.v[j], 0.5 * (measured.v[j] + watch.v[j]) * dt
+        if by_position:
+            speed, expected = state.compliant.v[j], state.compliant.q[j] - watch.commanded[j]
+        watch.drift[j] = kept * watch.drift[j] + measured.q[j] - watch.q[j] - expected
+        watch.travel[j] = kept * watch.travel[j] + abs(expected)
+        watch.slack[j] = max(kept * watch.slack[j], lag * abs(speed))
+        drifted |= abs(watch.drift[j]) > most + watch.slack[j] + VELOCITY_ERROR * watch.travel[j]
+    return drifted and most > 0.0
+
+
+@kernel
+def _ignores_command(block: Block, repeat: bool) -> bool:
+    """Tell whether a joint's torque command has changed by more than its readings could hide."""
+    state, has_torque = block.state, uses_measured_torque(block)
+    watch, tuning = state.state_watch, state.gains.tuning
+    ignores = False
+    for j in range(block.chain.joints):
+        hidden = state.detector_gains.detector_threshold[j] + tuning.robot_friction_coulomb[j]
+        answered = block.measured.torque[j] != watch.torque[j]
+        if not has_torque:
+            hidden, answered = 2.0 * hidden + _UNFELT_SHARE * tuning.limits_torque[j], not repeat
+        if answered:
+            watch.asked[j] = state.applied[j]
+        ignores |= abs(state.applied[j] - watch.asked[j]) > hidden
+    return ignores and not takes_positions(state)
+
+
+@kernel
+def _is_late(block: Block) -> bool:
+    """Tell whether a motor's torque has been far from its command, one way and then the other.
+
+    That is a loop which swings because its readings are old. The safe hold would swing as well.
+    """
+    state = block.state
+    watch, tuning, dt = state.state_watch, state.gains.tuning, state.clock.dt
+    of_motors = state.gains.options.robot_effort_source == EffortSource.MOTOR
+    if not (of_motors and block.measured.has_torque) or takes_positions(state):
+        return False
+    measured, commanded, late = scratch(MAX_JOINTS), scratch(MAX_JOINTS), False
+    measured_torque(block, measured)
+    commanded_torque(block, commanded)
+    for j in range(block.chain.joints):
+        watch.lagging[j] -= clip(watch.lagging[j], -dt, dt)
+        gap = commanded[j] - measured[j]
+        most = _UNFELT_SHARE * tuning.limits_torque[j] + TORQUE_LAG * tuning.limits_torque_rate[j]
+        if abs(gap) > most:
+            late |= gap * watch.lagging[j] < 0.0
+            watch.lagging[j] = SWING_TIME if gap > 0.0 else -SWING_TIME
+    return late and state.gains.options.limits_state_mismatch > 0.0
+
+
+@kernel
+def _watch_repeats(block: Block, repeat: bool) -> None:
+    state = block.state
+    watch, dt = state.state_watch, state.clock.dt
+    timeout = state.gains.options.limits_repeat_timeout
+    patience = max(timeout, 2.5 * state.clock.period) + 1e-6
+    claims_motion = repeat and not all_within(block.measured.v, _RESTING_SPEED, block.chain.joints)
+    watch.repeated_for = watch.repeated_for + dt if claims_motion else 0.0
+    watch.ignored_for = watch.ignored_for + dt if _ignores_command(block, repeat) else 0.0
+    ignored = timeout > 0.0 and watch.ignored_for > patience + state.gains.tuning.robot_delay
+    stuck = timeout > 0.0 and watch.repeated_for > patience
+    watch.frozen = repeat and (watch.frozen or stuck or ignored)
+    watch.torque_frozen = ignored and not repeat
+
+
+@kernel
+def clock_was_set_back(block: Block) -> bool:
+    """Tell, for a stamp that has run backwards, whether only the clock jumped and not the arm."""
+    watch, continuous = block.state.state_watch, True
+    for j in range(block.chain.joints):
+        continuous &= abs(block.measured.q[j] - watch.q[j]) <= 0.01 + watch.slack[j]
+    return watch.primed and continuous and block.measured.time > RESTART_TIME
+
+
+@kernel
+def judge_state(block: Block, tick: Tick) -> Fault:
+    """Return what is wrong with the joint state. A mismatch or a delay stands until a reset."""
+    state, measured, n = block.state, block.measured, block.chain.joints
+    watch = state.state_watch
+    finite = all_within(measured.q, _LARGEST_POSITION, n)
+    if tick == Tick.INVALID or not (finite and all_within(measured.v, _LARGEST_SPEED, n)):
+        return Fault.INVALID_STATE
+    if not watch.primed or tick == Tick.REWOUND or tick == Tick.GAP:
+        return Fault.NONE
+
+    repeat, untimed = _is_repeat(block), tick == Tick.REPEATED
+    drifted = _has_drifted(block, 0.0 if untimed else state.clock.dt)
+    if state.clock.invalid_for == 0.0 and (drifted or (not untimed and _is_late(block))):
+        watch.halted = True
+        return Fault.STATE_MISMATCH if drifted else Fault.LATE_STATE
+    if not untimed:
+        watch.untimed = 0
+        _watch_repeats(block, repeat)
+    elif not repeat and state.gains.options.limits_repeat_timeout > 0.0:
+        watch.untimed += 1
+    _remember(block)
+    if watch.untimed > UNTIMED_READINGS:
+        return Fault.STALE_STATE
+    return Fault.FROZEN_STATE if watch.frozen else Fault.NONE
