@@ -19,7 +19,10 @@ _TOPIC = "target_gripper"
 
 
 class Gripper:
-    """`state` is idle, moving, reached, stalled or failed, for the newest command."""
+    """`state` is idle, moving, reached, stalled or failed, for the newest command.
+
+    Of `target_gripper` and `target_grip`, the one that spoke last has the gripper.
+    """
 
     def __init__(self, node: ArmNode, action: str, hand: HandTopics) -> None:
         try:
@@ -30,18 +33,39 @@ class Gripper:
         self._node, self._action = node, action
         self._command: Any = None
         self.state = "idle"
-        node.listen(Command, _TOPIC, self._send)
-        hand.on_command = self._grip
+        self._grip: tuple[float, float] | None = None  # the width, and the most force at it
+        self._direct = False  # whether target_gripper spoke last
+        node.listen(Command, _TOPIC, self._take_direct)
+        hand.on_request, hand.on_command = self._take_request, self._follow_cycle
 
-    def _grip(self, width: float, force: float) -> None:
-        """A new goal may restart the grasp, so a grip that merely relaxes sends none."""
-        position, last = width * self._node.settings["gripper_scale"], self._command
-        if last is None or last.position != position or force > last.max_effort:
-            self._node.refusing(_TOPIC, self._send)(Command(position=position, max_effort=force))
-
-    def _send(self, command: Any) -> None:
+    def _take_direct(self, command: Any) -> None:
         if not (math.isfinite(command.position) and math.isfinite(command.max_effort)):
             raise ContactControlError("position and max_effort must be finite")
+        self._direct = True
+        self._send(command)
+
+    def _take_request(self, width: float, force: float) -> None:
+        """A new goal may restart the grasp, so less force at the same width sends none."""
+        settled = not self._direct and self.state not in ("idle", "failed")
+        if not (settled and self._grip and width == self._grip[0] and force <= self._grip[1]):
+            self._direct = False
+            self._send_grip(width, force)
+
+    def _follow_cycle(self, width: float, force: float) -> None:
+        """Pass on only a firmer grip, so that the fingers never start to move unasked."""
+        if self._grip is None:  # the node has started again, and the cycle has kept its grip
+            self._grip = width, force
+        elif not self._direct and width == self._grip[0] and force > self._grip[1]:
+            try:
+                self._send_grip(width, force)
+            except ContactControlError as error:
+                self._node.diagnostics.refuse("target_grip", error)
+
+    def _send_grip(self, width: float, force: float) -> None:
+        self._grip = width, force
+        self._send(Command(position=width * self._node.settings["gripper_scale"], max_effort=force))
+
+    def _send(self, command: Any) -> None:
         if not self._client.server_is_ready():
             self._command, self.state = None, "failed"
             raise ContactControlError(f"nobody serves the GripperCommand action {self._action}")
@@ -69,4 +93,5 @@ class Gripper:
 
     def _fail(self, how: str) -> None:
         self.state = "failed"
-        self._node.diagnostics.refuse(_TOPIC, f"{self._action} {how} the goal")
+        topic = _TOPIC if self._direct else "target_grip"
+        self._node.diagnostics.refuse(topic, f"{self._action} {how} the goal")

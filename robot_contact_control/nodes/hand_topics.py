@@ -22,7 +22,8 @@ _NEW_FORCE = 0.05  # the share by which the force must change to be a new comman
 class HandTopics:
     """`simulated`: the loop's own plant has the gripper, so no driver is listened to.
 
-    `link` raises while there is no cycle. `on_command` is given each new width and force.
+    `link` raises while there is no cycle. `on_command` is given each new width and force of the
+    cycle's, and `on_request` those of each accepted `target_grip`.
     """
 
     def __init__(self, node: ArmNode, link: Callable[[], CycleLink], simulated: bool) -> None:
@@ -30,6 +31,7 @@ class HandTopics:
         self._feed: tuple[CycleLink, GripperFeed] | None = None
         self._sent = (0.0, 0.0)
         self.on_command: Callable[[float, float], None] = lambda width, force: None
+        self.on_request: Callable[[float, float], None] = lambda width, force: None
         self._commands = node.create_publisher(JointState, "gripper_command", 10)
         node.listen(JointState, "target_grip", self._take_grip)
         node.listen(InertiaStamped, "held_load", self._take_load)
@@ -61,6 +63,7 @@ class HandTopics:
         if len(message.position) != 1 or len(message.effort) != 1:
             raise ContactControlError("it needs one position, the width, and one effort, the force")
         self._link().commander.set_grip(message.position[0], message.effort[0])
+        self.on_request(message.position[0], message.effort[0])
 
     def _take_load(self, message: InertiaStamped) -> None:
         frame, tool = message.header.frame_id, self._node.settings.arm.tool_frame

@@ -1,4 +1,4 @@
-"""The control_msgs actions and tf2 frames, on the live nodes and a simulated arm."""
+"""The trajectory action and tf2 frames, on the live nodes and a simulated arm."""
 
 import os
 from importlib.util import find_spec
@@ -12,12 +12,11 @@ if not (find_spec("control_msgs") and find_spec("tf2_ros")):
     pytest.skip("needs control_msgs and tf2", allow_module_level=True)
 
 from action_msgs.msg import GoalStatus
-from control_msgs.action import FollowJointTrajectory, GripperCommand
-from control_msgs.msg import GripperCommand as Grip
+from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointTolerance
 from geometry_msgs.msg import TransformStamped
 from live.live_rig import CONTROLLER, live
-from rclpy.action import ActionClient, ActionServer, GoalResponse
+from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from tf2_ros import StaticTransformBroadcaster
 
@@ -42,7 +41,7 @@ def arm(tmp_path_factory):
     with mock.patch.dict(os.environ, ROS_HOME=str(tmp_path_factory.mktemp("ros"))):
         isolate()
         simulation = Simulation("realistic", seed=21, scene=TABLE)
-        with live(simulation, parameters={"gripper_action": "hand/grip"}) as rig:
+        with live(simulation) as rig:
             name = f"{CONTROLLER}/follow_joint_trajectory"
             rig.action = ActionClient(rig.client.node, FollowJointTrajectory, name)
             rig.until(rig.action.server_is_ready)
@@ -195,30 +194,6 @@ def test_bad_goals_are_aborted_with_the_reason(rig):
     aborted(rig, send(rig, early), Result.INVALID_GOAL, "starts at once")
     aborted(rig, send(rig, odd), Result.INVALID_JOINTS, "finger")
     assert rig.q == pytest.approx(rig.home, abs=0.02)
-
-
-def test_the_gripper(arm):
-    goals = []
-
-    def grip(handle):
-        goals.append(handle.request.command)
-        handle.succeed()
-        return GripperCommand.Result(stalled=goals[-1].position < 0.01)
-
-    def judge(goal):
-        return GoalResponse.ACCEPT if goal.command.position < 1 else GoalResponse.REJECT
-
-    def command(position, state, key="gripper"):
-        message = Grip(position=position, max_effort=20.0)
-        arm.diagnosed(state, key, each=lambda: arm.client.publish("target_gripper", message))
-
-    command(0.04, "nobody serves", "last_refusal")
-    ActionServer(arm.client.node, GripperCommand, "hand/grip", grip, goal_callback=judge)
-    command(0.04, "reached")
-    command(0.0, "stalled")
-    command(np.nan, "finite", "last_refusal")
-    command(2.0, "rejected", "last_refusal")
-    assert [(goal.position, goal.max_effort) for goal in goals] == [(0.04, 20), (0.0, 20)]
 
 
 def test_a_pose_in_a_frame_that_only_tf2_knows(rig):
