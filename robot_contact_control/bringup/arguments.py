@@ -12,6 +12,7 @@ from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
 
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.learning.policy import BUNDLED, load_policy
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.packages import resolve_url
 from robot_contact_control.parameters.arm_setup import arm_from
@@ -29,13 +30,15 @@ _HELP = {
     "rviz": "Show the arm, its target, the wrench and contacts in RViz",
     "use_sim_time": "Take the time from /clock",
     "planner": "Start the planner, which finds ways around obstacles and contacts",
+    "policy": "Run a residual policy: a file that `contact-control train` wrote, or bundled",
     "gui": "Open the simulator's window",
     "autostart": "Activate the controller as soon as it can run",
     "simulation": "The simulated plant as a YAML mapping, as in '{kind: ideal, seed: 3}'",
     "start_manager": "Start a controller_manager on the description, rather than join one",
     "manager_params_file": "Its parameters, in place of config/ros2_control/manager.yaml",
 }
-_COMMON = {"params_file": "", "description": "", "tool_frame": "", "namespace": "", "rviz": "false"}
+_COMMON = dict.fromkeys(("params_file", "description", "tool_frame", "namespace", "policy"), "")
+_COMMON |= {"rviz": "false"}
 SIMULATED = {"gui": "false", "autostart": "true", "planner": "true", "simulation": ""}
 
 
@@ -57,6 +60,9 @@ class Arguments:
             self.overrides["robot.tool_frame"] = values["tool_frame"] or "tool0"
         if values.get("simulation"):
             self.overrides["simulation"] = values["simulation"]
+        if policy := values["policy"]:
+            self.overrides["policy.file"] = policy if policy == BUNDLED else str(_absolute(policy))
+            load_policy(self.overrides["policy.file"])
         sections = read_parameter_file(self.file, self.namespace) if self.file else {}
         self.parameters = {"simulation": ""} | sections.get(NODES[0], {}) | self.overrides
 

@@ -26,6 +26,7 @@ def our_nodes(arguments: Arguments, overrides: Mapping[str, Any]) -> list[Action
     """Start the Python nodes. `overrides` go on top of the parameter file."""
     names = ["contact_controller", "contact_detector", "supervisor", "recorder"]
     names += ["planner"] * arguments.flag("planner")
+    names += ["policy"] * bool(arguments["policy"])
     names += ["manager_link"] * (overrides["host"] == "external")
     values = {**arguments.overrides, **overrides, "use_sim_time": arguments.use_sim_time}
     return [_our_node(name, arguments, values) for name in names]

@@ -27,6 +27,12 @@ def ros2(*words):
     return result.stdout + result.stderr
 
 
+def ros2_call(service):
+    """Call a Trigger service, and return what `ros2` printed."""
+    command = ["ros2", "service", "call", service, "std_srvs/srv/Trigger"]
+    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE).stdout
+
+
 class Launch:
     def __init__(self, file, **arguments):
         self.namespace = arguments.get("namespace", "")

@@ -59,6 +59,7 @@ def test_a_description_alone_is_enough_with_simulated_time_in_a_namespace():
     [
         ("mujoco", {"tool_frame": "tol0"}, "did you mean 'tool0'"),
         ("mujoco", {"rviz": "maybe"}, "rviz must be true or false"),
+        ("mujoco", {"policy": "missing.json"}, "missing.json"),
         ("gazebo", {"params_file": "missing.yaml"}, "missing.yaml"),
         ("gazebo", {"simulation": "{start: [9, 0, 0, 0, 0, 0]}"}, "outside the joints' ranges"),
         ("hardware", {}, "give params_file"),
