@@ -156,7 +156,7 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         self._targets = Targets(link, self._frames)
         if self.settings["host"] != "external" and not link.has_host:
             self._loop = start_loop(
-                link.shared.path, self.settings, self._camera and self._camera.writer
+                link.shared.path, self.settings, self._camera.writer if self._camera else None
             )
         # Trajectories need it. Now the loop starts meanwhile; later it would cost heartbeats.
         importlib.import_module("scipy.interpolate")

@@ -64,7 +64,7 @@ def _run(path: Path, lifetime: owner.Lifetime) -> None:
         plant = stack.enter_context(closing(simulation.build(settings["host"], settings)))
         experiment = stack.enter_context(closing(Experiment(simulation, plant)))
         factor = simulation.real_time_factor
-        after_cycle = experiment.after_cycle
+        after_cycle: Callable[[bool], None] = experiment.after_cycle
         if item := simulation.scene.item:
             given = hand_eye(settings), simulation.conditions, simulation.seed
             peripherals = Peripherals(shared.block, plant, item, *given)

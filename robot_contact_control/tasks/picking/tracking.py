@@ -70,10 +70,13 @@ class ToolHistory:
 
     def at(self, stamp: float) -> pin.SE3:
         """Return the pose at a stamp, or raise if the history does not reach it."""
-        if not -_MAX_LEAD <= (age := self.now - stamp) <= MAX_AGE or len(self._times) < 2:
+        if len(self._times) < 2:
+            raise ContactControlError("where the arm was then is not known")
+        if not -_MAX_LEAD <= (age := self.now - stamp) <= MAX_AGE:
+            side = "ahead of" if age < 0 else "behind"
             raise ContactControlError(
-                f"its stamp is {age:.3g} s behind the arm's clock, and may be 0 to {MAX_AGE:g} s; "
-                "stamp it with the exposure time, on the clock of current_pose"
+                f"its stamp is {abs(age):.3g} s {side} the arm's clock, and may be {MAX_AGE:g} s "
+                "behind; stamp it with the exposure time, on the clock of current_pose"
             )
         after = min(max(bisect_left(self._times, stamp), 1), len(self._times) - 1)
         start, end = self._times[after - 1], self._times[after]
