@@ -94,7 +94,7 @@ def plan_campaign(setup: Setup, cells: Sequence[tuple[str, str]], seeds: range) 
     }
     if setup.policy:
         settings["policy"] = digest(setup.policy.to_text())
-    firsts = {}
+    firsts: dict[str, Job] = {}
     for condition, controller in cells:
         world, law = CONDITIONS[condition], CONTROLLERS[controller]
         scenario = load_scenario(world.scenario) if world.scenario else base

@@ -41,8 +41,10 @@ class Report:
         """Return the main table and the verdicts."""
         rows = []
         for cell, found in zip(self._cells, self._estimates, strict=True):
-            shown = ((found[name], style) for name, (_, *style) in _COLUMNS.items())
-            figures = (estimate.text(*style) if estimate else "" for estimate, style in shown)
+            figures = [
+                estimate.text(factor, decimals) if (estimate := found[name]) else ""
+                for name, (_, factor, decimals) in _COLUMNS.items()
+            ]
             rows.append([cell.condition, cell.controller, len(cell.rows), *figures])
         headings = ["Condition", "Controller", "Trials", *(name for name, *_ in _COLUMNS.values())]
         parts = [
