@@ -214,7 +214,7 @@ class ContactController(LifecycleNodeMixin, ArmNode):
             return self._targets
 
         def follow(message: JointTrajectory) -> None:
-            trajectory_input.follow(self.link, message)
+            trajectory_input.follow_or_brake(self.link, message)
 
         self.listen(PoseStamped, "target_pose", lambda m: targets().take_pose(m))
         self.listen(PoseStamped, "target_approach", lambda m: targets().take_approach(m))

@@ -1,11 +1,13 @@
 """Joint trajectories, from their message to the cycle, and how far the cycle has got."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from trajectory_msgs.msg import JointTrajectory
 
 from robot_contact_control.arrays import Array
+from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import GoalKind
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.nodes.cycle_link import CycleLink
@@ -53,6 +55,20 @@ def follow(link: CycleLink, message: JointTrajectory) -> Spline:
     path = read_trajectory(message, link.commander.settings.arm.joint_names)
     link.refresh()
     return link.commander.follow_trajectory(link.q, path.times, path.positions, path.velocities)
+
+
+def follow_or_brake(link: CycleLink, message: JointTrajectory) -> None:
+    """Follow a trajectory. If it is refused, the one that it was to replace ends all the same.
+
+    It may be a stop that came too late, and its sender cannot see the refusal.
+    """
+    try:
+        follow(link, message)
+    except ContactControlError:
+        if Tracking.of(link).running:
+            with suppress(ContactControlError):  # as in the safe hold
+                brake(link)
+        raise
 
 
 def brake(link: CycleLink) -> Spline:

@@ -146,6 +146,27 @@ def test_joints_are_matched_by_name(rig):
     assert list(states[-1].position) == pytest.approx(back, abs=2e-3)
 
 
+def test_a_stop_that_comes_too_late_to_be_followed_still_stops_the_arm(rig):
+    def send(*points):
+        timed = [
+            JointTrajectoryPoint(positions=q.tolist(), time_from_start=Duration(seconds=t).to_msg())
+            for t, q in points
+        ]
+        message = JointTrajectory(joint_names=rig.arm.joint_names, points=timed)
+        rig.client.publish(f"{CONTROLLER}/joint_trajectory", message)
+
+    rig.set({"mode": "joint_impedance"})
+    start, turn = rig.q, np.eye(6)[0]
+    send((0.0, start), (6.0, start + 1.5 * turn))
+    rig.until(lambda: rig.q[0] > start[0] + 0.1)
+    send((0.0, start))
+    rig.diagnosed("rad from the arm", "last_refusal")
+    rig.until(lambda: not rig.record.moving)
+    assert rig.q[0] < start[0] + 1.0 and rig.fault == "none"
+    send((0.0, rig.q), (1.0, start))
+    rig.until(lambda: np.allclose(rig.q, start, atol=1e-3) and not rig.record.moving)
+
+
 def test_parameters_are_described_and_checked_whole(rig):
     for node, own in ((CONTROLLER, schema.CONTROLLER), (DETECTOR, schema.DETECTOR)):
         names = [parameter.name for parameter in own]
