@@ -59,10 +59,16 @@ COAST_TIME = 0.02  # s of gravity torque without a valid joint state, before the
 SPEED_TRIP = 2.0  # times `limits.speed`
 SPEED_TRIP_MARGIN = 0.1  # m/s
 REFLEX_OVERLOAD_TIME = 0.05  # s over `limits.force` that turn a reflex into a fault
+RESTING_SPEED = 0.02  # rad/s
 WRENCH_RATE = 100.0  # 1/s, at which the target wrench is followed
 RUNAWAY_SPEED = 0.5  # m/s, or the trip speed if that is higher
 RUNAWAY_DISTANCE = 0.015  # m above that speed, since the last reset
 _LARGEST_TORQUE = 1e7
+
+
+@kernel
+def _is_at_rest(block: Block) -> bool:
+    return all_within(block.measured.v, RESTING_SPEED, block.chain.joints)
 
 
 @kernel
@@ -220,6 +226,8 @@ def cycle(block: Block, sources: TermSources) -> None:
     if stopped:
         take_over(block)
         refresh_estimates(block)
+    elif tick == Tick.GAP and takes_positions(state) and _is_at_rest(block):
+        take_over(block)  # it has stopped meanwhile, so the old command's speed would be a jump
     if blind_for > 0.0:  # even if a reset comes in this very cycle, the old targets are dropped
         enter_hold(block)
     activated = apply_command(block)

@@ -228,6 +228,20 @@ def test_an_arm_that_takes_positions_is_stopped_and_resumes_from_where_it_is(spo
     assert rig.out.fault is None and np.linalg.norm(rig.position - start) < 1e-3
 
 
+@in_motion_and_in_contact
+@pytest.mark.parametrize("interface", ["effort", "position"])
+def test_a_host_that_was_frozen_takes_the_arm_back_from_the_plants_stop(situation, interface):
+    rig = situation(BY_POSITION if interface == "position" else {}, command_interface=interface)
+    for _ in range(300):
+        rig.plant.stop()
+    rig.measured = rig.plant.read()
+    outcome = inject(rig, lambda given: {}, 0.4)
+    assert (outcome.state, outcome.cause, outcome.noticed) == ("hold", "stale_state", 0.001)
+    assert outcome.travel < 2e-3 and outcome.peak_force < 15
+    rig.controller.reset()
+    assert inject(rig, lambda given: {}, 0.2).travel < 2e-3 and rig.out.fault is None
+
+
 def test_an_arm_that_outruns_the_safe_hold_is_left_to_the_plants_stop():
     rig = moving()
     rig.plant.push([0, 400, 0, 0, 0, 0])
