@@ -7,6 +7,7 @@ records; its own writer takes one message at a time, and cannot take back a fail
 
 import os
 import struct
+import tempfile
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -53,6 +54,34 @@ _DATA_END = _serialise([records.DataEnd(0)])
 _ENDING = _DATA_END + _footer()
 # A private record, which readers skip. It holds room for a few last words on a full disk.
 _RESERVE = struct.pack("<BQ", 0x80, 8192) + bytes(8192)
+_INDEX_IN_MEMORY = 2**16  # bytes
+
+
+class _ChunkIndexes:
+    """The chunks' index records. They wait in a temporary file, so that memory stays flat."""
+
+    def __init__(self) -> None:
+        self.count = self.start_time = self.end_time = 0
+        self._file = tempfile.SpooledTemporaryFile(_INDEX_IN_MEMORY)  # noqa: SIM115
+        self._failure: OSError | None = None
+
+    def append(self, index: records.ChunkIndex) -> None:
+        start = index.message_start_time
+        self.start_time = min(self.start_time, start) if self.count else start
+        self.end_time = max(self.end_time, index.message_end_time)
+        self.count += 1
+        try:
+            self._file.write(_serialise([index]))
+        except OSError as error:
+            self._failure = error
+
+    def take(self) -> bytes:
+        """Return them all, once. Raise if there was no room for one."""
+        with self._file:
+            if self._failure is not None:
+                raise self._failure
+            self._file.seek(0)
+            return self._file.read()
 
 
 class McapWriter:
@@ -65,7 +94,7 @@ class McapWriter:
         self._unwritten: list[records.McapRecord] = []
         self._schemas: dict[str, records.Schema] = {}
         self._channels: dict[str, records.Channel] = {}
-        self._chunks: list[records.ChunkIndex] = []
+        self._chunks = _ChunkIndexes()
         self._counts: Counter[int] = Counter()
         self._content = bytearray()
         self._entries: dict[int, list[Any]] = defaultdict(list)  # rows of log time and offset
@@ -170,16 +199,16 @@ class McapWriter:
             metadata_count=0,
             schema_count=len(schemas),
             channel_count=len(channels),
-            chunk_count=len(self._chunks),
+            chunk_count=self._chunks.count,
             channel_message_counts=dict(self._counts),
             message_count=sum(self._counts.values()),
-            message_start_time=min((c.message_start_time for c in self._chunks), default=0),
-            message_end_time=max((c.message_end_time for c in self._chunks), default=0),
+            message_start_time=self._chunks.start_time,
+            message_end_time=self._chunks.end_time,
         )
         groups = {
             Opcode.SCHEMA: _serialise(schemas),
             Opcode.CHANNEL: _serialise(channels),
-            Opcode.CHUNK_INDEX: _serialise(self._chunks),
+            Opcode.CHUNK_INDEX: self._chunks.take(),
             Opcode.STATISTICS: _serialise([statistics]),
         }
         start = position = self._end + len(_DATA_END)
