@@ -75,12 +75,12 @@ def measure_live_timing(duration: float = 30.0, arm: str = "arm7") -> LiveTiming
         load = _Load(client, RingReader(block), session.configuration.arm.joint_names)
         *nodes, idle_loop = _idle_cpu([*session.pids.values(), loop])
 
-        stack.enter_context(_companion("camera", session.namespace))
+        stack.enter_context(companion("camera", session.namespace))
         if not client.wait(lambda: load.frames, 4 * TIMEOUT):
             raise RunError("the camera's frames did not arrive")
-        empty = stack.enter_context(_companion("empty", session.path.name))
+        empty = stack.enter_context(companion("empty", session.path.name))
         empty.stdout.readline()
-        cycles, late, memory = block.timing.cycles, block.timing.late_cycles, _resident(loop)
+        cycles, late, memory = block.timing.cycles, block.timing.late_cycles, resident_kib(loop)
         faults = _page_faults(loop)
         load.run(duration)
         cycles, late = block.timing.cycles - cycles, block.timing.late_cycles - late
@@ -93,7 +93,7 @@ def measure_live_timing(duration: float = 30.0, arm: str = "arm7") -> LiveTiming
             late_percent=float(100 * late / cycles),
             empty_late_percent=100 * json.loads(empty.stdout.readline()),
             mean_compute_us=float(1e6 * block.timing.mean_compute),
-            memory_growth_kib=_resident(loop) - memory,
+            memory_growth_kib=resident_kib(loop) - memory,
             page_faults=_page_faults(loop) - faults,
             first_torque_s=first_torque,
             idle_nodes_cpu_percent=sum(nodes),
@@ -178,7 +178,8 @@ def _time_to_hold(session: Session, ring: RingReader) -> float:
 
 
 @contextmanager
-def _companion(role: str, argument: str) -> Iterator[Any]:
+def companion(role: str, argument: str) -> Iterator[Any]:
+    """Run a process of `timing_companions`, whose output is piped."""
     command = [sys.executable, "-m", f"{__package__}.timing_companions", role, argument]
     environment = {**os.environ, owner.VARIABLE: owner.identity(os.getpid()) or ""}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
@@ -203,6 +204,7 @@ def _page_faults(pid: int) -> int:
     return sum(map(int, owner.status_fields(pid)[7:10:2]))  # minor and major
 
 
-def _resident(pid: int) -> int:
+def resident_kib(pid: int) -> int:
+    """Return the memory that a process has in use."""
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
     return pages * os.sysconf("SC_PAGE_SIZE") // 1024
