@@ -62,8 +62,12 @@ class HandTopics:
     def _take_grip(self, message: JointState) -> None:
         if len(message.position) != 1 or len(message.effort) != 1:
             raise ContactControlError("it needs one position, the width, and one effort, the force")
-        self._link().commander.set_grip(message.position[0], message.effort[0])
-        self.on_request(message.position[0], message.effort[0])
+        (width,), (force,) = message.position, message.effort
+        most = self._node.settings["grip.max_force"]
+        self._link().commander.set_grip(width, min(force, most))  # a regrip must not be lost
+        self.on_request(width, min(force, most))
+        if force > most:
+            raise ContactControlError(f"its {force:g} N were cut to grip.max_force, {most:g} N")
 
     def _take_load(self, message: InertiaStamped) -> None:
         frame, tool = message.header.frame_id, self._node.settings.arm.tool_frame

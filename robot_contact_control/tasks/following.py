@@ -4,9 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.tasks.motion import ArmState, Trajectory
 from robot_contact_control.tasks.retiming import braked, time_at
+
+_ARRIVED = 0.05  # rad
 
 
 class Follower:
@@ -45,6 +48,12 @@ class Follower:
     def is_over(self, arm: ArmState) -> bool:
         """Tell whether the motion was taken, and the reference is at rest again."""
         return arm.command_serial > self._serial and arm.time >= self._due and not arm.moving
+
+    def fell_short(self, arm: ArmState) -> bool:
+        """Tell whether a trajectory ended elsewhere. An admittance may rightly have given way."""
+        if self._trajectory is None or arm.mode in (Mode.ADMITTANCE, Mode.FLOAT):
+            return False
+        return bool(np.abs(arm.reference - self._trajectory.positions[-1]).max() > _ARRIVED)
 
     def is_ignored(self, arm: ArmState, patience: float) -> bool:
         """Tell whether the controller has still not taken it, this long after it should end."""

@@ -351,7 +351,11 @@ class Recovery:
             self._enter(State.MOVING, f"following plan {job.retries}")
 
     def _moving(self, job: _Job) -> None:
-        if self._motion_is_over():
+        if not self._motion_is_over():
+            return
+        if self._follower.fell_short(self._arm):
+            self._finish(State.IDLE, "the controller stopped short of the goal")
+        else:
             self._finish(State.IDLE, "reached the goal", arrived=True)
 
     def _head_for(self, goal: Pose, reason: str, speed: float = np.inf) -> None:

@@ -10,6 +10,7 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.scenarios.lockstep import Lockstep, plant_for, run_trial
 from robot_contact_control.scenarios.scenario import load_scenario
 from robot_contact_control.scenarios.trial import Trial
+from robot_contact_control.tasks.motion import Trajectory
 from robot_contact_control.tasks.picking.states import TaskState as S
 
 SLIPPERY = {"scenario.mass": 0.1, "scenario.slippery": 0.08}
@@ -125,6 +126,15 @@ def test_a_pause_a_cancel_and_a_fault_all_keep_the_cube():
         resume(run)
         reach(run, S.DONE)
         assert run.task.report.grasps == 1
+
+
+def test_a_move_that_the_controller_ends_early_is_no_arrival():
+    with started() as run:
+        reach(run, S.APPROACH)
+        wait(run, 0.1)
+        run.follow(Trajectory(np.zeros(1), run.stage.arm.trajectory_start[np.newaxis]))
+        until(run, lambda: run.task.report.state is not S.APPROACH)
+        assert "stopped short" in run.task.report.reason
 
 
 def test_a_lost_or_lying_camera_stops_the_transport_and_keeps_the_cube():
