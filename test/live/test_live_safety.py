@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
-from live.live_rig import CONTROLLER, live
+from live.live_rig import CONTROLLER, live, lone_node
+from policy.policies import constant_policy
 
 from robot_contact_control.kernels.codes import Phase
 from robot_contact_control.nodes.launcher import NODES
@@ -244,6 +245,22 @@ def test_a_full_disk_and_a_frozen_recorder_cost_only_counted_cycles(rig):
     rig.set({"record.enabled": False}, "recorder")
     times = np.concatenate([part.cycles["time"] for part in recording.parts() if part.cycles])
     assert 0 < round(np.ptp(times) * 1000) + 1 - len(times) <= recording.lost
+
+
+def test_the_arm_does_not_depend_on_the_policy_node(rig, tmp_path):
+    path, session = tmp_path / "policy.json", rig.session
+    path.write_text(constant_policy("peg-in-hole", x=0.1).to_text())
+    values = {**session.configuration.given, "policy.file": str(path)}
+    with lone_node("policy", tmp_path, session.namespace.strip("/"), values) as policy:
+        rig.until(lambda: "actions" in rig.status("policy"))
+        wipe(rig)
+        with frozen(policy.pid):
+            rig.run(0.7)
+            assert not rig.record.action.any()
+            policy.kill()
+        policy.wait()
+    rig.run(0.2)
+    assert rig.fault == "none" and rig.record.in_contact
 
 
 def test_two_arms_in_two_namespaces_share_no_plan_no_event_and_no_fault(rig):
