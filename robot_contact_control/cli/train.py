@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--out", type=Path, required=True, metavar="DIR", help="a new folder for the results")
     add("--resume", action="store_true", help="carry on from the checkpoint in DIR")
-    add("--steps", type=int, default=20_000, metavar="N", help="in all (default: %(default)s)")
+    add("--steps", type=int, default=10_000, metavar="N", help="in all (default: %(default)s)")
     add("--seed", type=int, default=0, metavar="N", help="draws the trials and the network")
     add(
         "--actions",
@@ -99,7 +99,7 @@ def _require_extra() -> None:
         if importlib.util.find_spec(module) is None:
             raise RunError(
                 f"training needs this package's `learn` extra, and {module} is missing: "
-                "pip install 'robot_contact_control[learn]'"
+                "run `pip install '.[learn]'` in the project's folder"
             )
 
 

@@ -33,7 +33,10 @@ _ALGORITHM: dict[str, Any] = {
     "gamma": 0.85,
     "tau": 0.02,
     "ent_coef": "auto_0.02",
-    "policy_kwargs": {"net_arch": {"pi": [32, 32], "qf": [64, 64]}},
+    "policy_kwargs": {
+        "net_arch": {"pi": [32, 32], "qf": [64, 64]},
+        "optimizer_kwargs": {"fused": True},
+    },
 }
 _FIRST_LOG_DEVIATION = -1.5
 _ENTROPY = -1.2  # per action: little, or training would rely on noise to shake off stiction

@@ -43,11 +43,11 @@ def test_a_repeated_start_is_the_same_trial_and_leaves_no_process():
 
 def test_with_no_action_the_peg_is_seated_as_in_the_scenario():
     with closing(ResidualEnv("peg-in-hole")) as env:
-        _, rewards, info = play(env, np.zeros(3), options={"trial": 3})
+        _, rewards, info = play(env, np.zeros(2), options={"trial": 3})
         assert info["trial"] == 3 and not info["failure"] and info["placement_error"] < 0.001
         assert 5 < info["peak_force"] < 30 and rewards[-2] > rewards[1]
         with pytest.raises(ContactControlError, match="call reset"):
-            env.step(np.zeros(3))
+            env.step(np.zeros(2))
 
 
 @pytest.mark.parametrize(

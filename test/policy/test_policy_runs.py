@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -59,3 +60,11 @@ def test_a_policy_for_another_task_is_refused_before_any_file(tmp_path, capfd):
 def test_training_names_the_extra_that_it_lacks(tmp_path):
     code, result = without_extra("train", "--out", tmp_path / "new")
     assert code == 1 and "[learn]" in result["error"] and not (tmp_path / "new").exists()
+
+
+def test_sim_runs_the_bundled_policy_without_torch_and_it_corrects_a_hand_eye_error(tmp_path):
+    error = "scenario.hand_eye_error=0.0015,0,0"  # which the controller alone leaves as it is
+    words = "pick-and-place", "--policy", "bundled", "--set", error, "--out", tmp_path
+    code, result = without_extra("sim", *words)
+    assert code == 0 and result["metrics"]["placement_error"] < 0.001
+    assert "Policy actions" in Path(result["files"]["report"]).read_text()
