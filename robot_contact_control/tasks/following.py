@@ -57,4 +57,8 @@ class Follower:
 
     def is_ignored(self, arm: ArmState, patience: float) -> bool:
         """Tell whether the controller has still not taken it, this long after it should end."""
-        return arm.command_serial <= self._serial and arm.time > self._due + patience
+        return arm.command_serial <= self._serial and self.is_overdue(arm, patience)
+
+    def is_overdue(self, arm: ArmState, patience: float) -> bool:
+        """Tell whether it should have ended this long ago."""
+        return arm.time > self._due + patience

@@ -353,10 +353,10 @@ class Recovery:
     def _moving(self, job: _Job) -> None:
         if not self._motion_is_over():
             return
-        if self._follower.fell_short(self._arm):
-            self._finish(State.IDLE, "the controller stopped short of the goal")
-        else:
+        if not self._follower.fell_short(self._arm):
             self._finish(State.IDLE, "reached the goal", arrived=True)
+        elif self._follower.is_overdue(self._arm, self._patience):  # it may only be late to start
+            self._finish(State.IDLE, "the controller stopped short of the goal")
 
     def _head_for(self, goal: Pose, reason: str, speed: float = np.inf) -> None:
         """A goal that replaces an unreached one inherits its count, so streams are bounded too."""
