@@ -84,12 +84,25 @@ def test_the_adaptive_grip_keeps_a_cube_that_turns_slippery(pad, most):
     assert 0 < result.metrics["slip"] <= most
 
 
-def test_a_fixed_grip_drops_it_and_fetches_it_again():
+@contextmanager
+def dropped(y):
     with started({"scenario.mass": 0.1, "grip.adaptive": False}) as run:
-        until(run, lambda: item(run)[1] < 0)  # beside the divider, the wrist could not reach it
+        until(run, lambda: item(run)[1] < y)
         run.plant.set_item_friction(0.08)
         until(run, lambda: run.task.report.drops)
         run.plant.set_item_friction(0.5)
+        yield run
+
+
+def test_a_cube_that_falls_where_the_wrist_would_graze_the_divider_is_left_there():
+    with dropped(y=0.0) as run:
+        until(run, lambda: run.task.report.state.is_over)
+        assert "cannot reach" in run.task.report.reason
+        assert [event for event in run.journal.events if not event.expected] == []
+
+
+def test_a_fixed_grip_drops_it_and_fetches_it_again():
+    with dropped(y=-0.08) as run:
         reach(run, S.DONE)
         assert run.task.report.grasps >= 2
         assert item(run) == pytest.approx([0.4, -0.3, 0.175], abs=0.005)

@@ -115,7 +115,10 @@ class Workcell:
         )
 
     def _reaches(self, grasp: Grasp, item: pin.SE3, q: Array) -> bool:
-        """Tell whether the arm can take the item clear of all else, and hold it in the bin."""
+        """Tell whether the arm can take the item clear of all else, and hold it in the bin.
+
+        Only the hand is trimmed into place, so the other links keep the planner's clearance.
+        """
         arm, pose = self._kinematics.arm, grasp.pose
         in_hand = pin.SE3(pose.rotation, pose.position).actInv(item)
         release = self.over_bin(in_hand, pose.rotation, self.settings["task.release_height"])
@@ -126,5 +129,9 @@ class Workcell:
             self._kinematics.inverse(release.position, release.rotation, over)
         except ContactControlError:
             return False
-        space = Space(arm, self._links, self.obstacles(None), q, _GRASP_CLEARANCE, lambda: None)
-        return space.is_free(taking) and space.is_passable(taking, over)
+        whole = Space(arm, self._links, self.obstacles(None), q, _GRASP_CLEARANCE, lambda: None)
+        behind_hand = [link for link in self._links if link.joint < len(q) - 1]
+        clearance = self.settings["planner.clearance"]
+        links = Space(arm, behind_hand, self._known, q, clearance, lambda: None)
+        links.require(links.distances(q))
+        return all(s.is_free(taking) and s.is_passable(taking, over) for s in (whole, links))
