@@ -3,8 +3,13 @@
 import os
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 _NICENESS = 10
+
+# Hypothesis also draws the constants of whichever of our modules are loaded, so even seeded
+# examples would depend on the tests that a worker has run before.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def _is_live(item):
