@@ -26,7 +26,7 @@ from robot_contact_control.nodes import messages
 from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.launcher import NODES, Session
 from robot_contact_control.nodes.simulation import Simulation
-from robot_contact_control.nodes.timing import companion, loop_pid, resident_kib
+from robot_contact_control.nodes.timing import companion, loop_pid, memory_kib
 from robot_contact_control.plants.scene import Body, Scene
 from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.realtime.scheduling import PRIORITY
@@ -166,7 +166,7 @@ def run(options, folder):
             exercise.round()
             if ended := session.ended():
                 sys.exit(f"a node has ended: {ended}")
-            memory.append([resident_kib(pid) for pid in pids.values()])
+            memory.append([memory_kib(pid) for pid in pids.values()])
             loads.append(os.getloadavg()[0])
         cycles, late = block.timing.cycles - cycles, block.timing.late_cycles - late
         empty.terminate()

@@ -80,7 +80,7 @@ def measure_live_timing(duration: float = 30.0, arm: str = "arm7") -> LiveTiming
             raise RunError("the camera's frames did not arrive")
         empty = stack.enter_context(companion("empty", session.path.name))
         empty.stdout.readline()
-        cycles, late, memory = block.timing.cycles, block.timing.late_cycles, resident_kib(loop)
+        cycles, late, memory = block.timing.cycles, block.timing.late_cycles, memory_kib(loop)
         faults = _page_faults(loop)
         load.run(duration)
         cycles, late = block.timing.cycles - cycles, block.timing.late_cycles - late
@@ -93,7 +93,7 @@ def measure_live_timing(duration: float = 30.0, arm: str = "arm7") -> LiveTiming
             late_percent=float(100 * late / cycles),
             empty_late_percent=100 * json.loads(empty.stdout.readline()),
             mean_compute_us=float(1e6 * block.timing.mean_compute),
-            memory_growth_kib=resident_kib(loop) - memory,
+            memory_growth_kib=memory_kib(loop) - memory,
             page_faults=_page_faults(loop) - faults,
             first_torque_s=first_torque,
             idle_nodes_cpu_percent=sum(nodes),
@@ -204,7 +204,7 @@ def _page_faults(pid: int) -> int:
     return sum(map(int, owner.status_fields(pid)[7:10:2]))  # minor and major
 
 
-def resident_kib(pid: int) -> int:
-    """Return the memory that a process has in use."""
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") // 1024
+def memory_kib(pid: int) -> int:
+    """Return a process's own memory. Pages of files are left out: the system takes those back."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith(("RssAnon", "VmSwap")))

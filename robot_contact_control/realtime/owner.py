@@ -4,7 +4,6 @@ import faulthandler
 import os
 import signal
 import threading
-from pathlib import Path
 from types import FrameType
 
 VARIABLE = "CONTACT_CONTROL_OWNER"
@@ -15,7 +14,10 @@ _START_TIME = 19  # among `status_fields`
 def status_fields(pid: int) -> list[str]:
     """Return the fields of /proc/PID/stat from the state on; none if there is no such process."""
     try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
+        # The loop calls this. pathlib interns each name, and so now and then makes Python rebuild
+        # its table of interned strings, which takes longer than a cycle.
+        with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+            return file.read().rpartition(b")")[2].decode().split()
     except OSError:
         return []
 
