@@ -1,9 +1,11 @@
 """The block's file and locks, the pacer and the stream rule, without ROS."""
 
+import os
 import subprocess
 import sys
 from contextlib import closing
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -15,7 +17,7 @@ from robot_contact_control.kernels.codes import Watcher
 from robot_contact_control.nodes.messages import to_seconds, to_stamp
 from robot_contact_control.nodes.simulation import Simulation
 from robot_contact_control.plants.scene import Body, Scene
-from robot_contact_control.realtime import scheduling
+from robot_contact_control.realtime import owner, scheduling
 from robot_contact_control.realtime.shared import HOST, SharedBlock, block_path
 from robot_contact_control.scenarios.arms import load_configuration
 
@@ -107,3 +109,10 @@ def test_a_simulation_survives_its_text():
 def test_the_loop_process_never_loads_ros():
     code = "import sys, robot_contact_control.nodes.loop_process; sys.exit('rclpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_looking_for_the_owner_interns_no_text():
+    """Python's table of interned strings would fill up, and be rebuilt inside a cycle."""
+    with mock.patch("sys.intern", wraps=sys.intern) as intern:
+        assert owner.identity(os.getpid()).startswith(f"{os.getpid()}:")
+    assert not intern.called
