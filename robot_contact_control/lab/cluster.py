@@ -94,5 +94,7 @@ def _ray() -> ModuleType:
     try:
         import ray
     except ImportError:
-        raise ContactControlError("a cluster needs Ray: install the extra `cluster`") from None
+        raise ContactControlError(
+            "a cluster needs Ray: pip install '.[cluster]' in the project's folder"
+        ) from None
     return ray
