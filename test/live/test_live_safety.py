@@ -270,7 +270,9 @@ def test_two_arms_in_two_namespaces_share_no_plan_no_event_and_no_fault(rig):
         here, goal = rig.tool, start + np.array([0, 0.04, 0.04])
         request = pose_message(goal, other.record.tool_orientation, time=1.0)
         other.diagnosed("idle", node="supervisor")
-        other.client.publish("plan_request", request)
+        requests = other.client.node.create_publisher(type(request), "plan_request", 10)
+        other.until(lambda: requests.get_subscription_count() == 2)  # planner and supervisor
+        requests.publish(request)
         other.until(lambda: np.linalg.norm(other.tool - goal) < 1e-3)
         assert not events and np.linalg.norm(rig.tool - here) < 2e-3
         os.kill(other.session.pids[CONTROLLER], signal.SIGKILL)
