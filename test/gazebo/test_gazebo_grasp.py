@@ -40,7 +40,14 @@ def test_a_grasp_by_faces_or_edges_carries_the_cube(rigs, mass, angle):
     assert [truth.grip_force for truth in held] == pytest.approx([force] * 500, rel=0.02)
     assert not any(truth.peak_force for truth in held)
     assert rig.plant.read_gripper().force == pytest.approx(force, rel=1e-3)
-    assert rig.plant.read().wrench == pytest.approx([0, 0, -mass * G, 0, 0, 0], abs=0.02)
+    wrenches = []
+    for _ in range(100):
+        rig.step()
+        wrenches.append(np.array(rig.plant.read().wrench))
+    ripple = np.std(wrenches, axis=0).max()
+    print(f"ripple of the wrench: {ripple:.3f} N RMS")
+    assert np.mean(wrenches, axis=0) == pytest.approx([0, 0, -mass * G, 0, 0, 0], abs=0.02)
+    assert ripple < 0.03 * mass * G
 
 
 def test_a_weak_grip_slips_as_it_should_and_the_pad_sees_it(rigs):

@@ -25,7 +25,7 @@ MASS = 5.0
 
 def slider():
     """A point mass on an x-y-z gantry."""
-    inertia = '<inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/>'
+    inertia = '<inertia ixx="1e-4" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/>'
     parts = [
         f'<link name="l{j + 1}"><inertial><mass value="{mass}"/>{inertia}</inertial></link>'
         f'<joint name="j{j}" type="prismatic"><parent link="l{j}"/><child link="l{j + 1}"/>'
