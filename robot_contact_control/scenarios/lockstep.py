@@ -5,7 +5,6 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pinocchio as pin
 
 from robot_contact_control.arrays import Array
@@ -14,6 +13,7 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.plants.camera import Sighting
 from robot_contact_control.plants.interface import SimulatedPlant
+from robot_contact_control.realtime.host import scalar_field
 from robot_contact_control.realtime.local import LocalCycle
 from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.scenarios.journal import Journal
@@ -49,6 +49,9 @@ class Lockstep:
         self.journal = journal or Journal()
         self._ring, self._tracker = RingReader(self.cycle.block), EventTracker(settings)
         self._joints = len(settings.arm.joint_names)
+        output = self.cycle.block.output
+        self._commands = output.torque[: self._joints], output.position[: self._joints]
+        self._stop = scalar_field(output, "stop")
         self._request: tuple[Pose, Sequence[Obstacle], float] | None = None
         self._old_plan: Trajectory | None = None
         self._stale = trial.scenario.conditions.stale_plan
@@ -63,13 +66,11 @@ class Lockstep:
 
     def tick(self) -> None:
         """Run the cycles of one tick, and then everything above the cycle once."""
-        plant, step, output = self.plant, self.cycle.host.step, self.cycle.block.output
-        torque, position = output.torque[: self._joints], output.position[: self._joints]
-        stop = np.frombuffer(output.data, output.dtype)["stop"]  # type: ignore[attr-defined]
+        plant, step, (torque, position) = self.plant, self.cycle.host.step, self._commands
         for _ in range(max(1, round(TICK / plant.period))):
             now = plant.read()
             step(now.time, now.q, now.v, now.torque, now.wrench)
-            if stop[0]:
+            if self._stop.value:
                 plant.stop()
             else:
                 plant.write(torque, position)
