@@ -14,7 +14,7 @@ import pinocchio as pin
 from robot_contact_control.arrays import Array
 from robot_contact_control.plants import gazebo_world as world
 from robot_contact_control.plants.gazebo_server import Server
-from robot_contact_control.plants.gripper import FINGER, MAX_OPENING, PAD, SIDES, Drive, PadSensor
+from robot_contact_control.plants.gripper import MAX_OPENING, SIDES, Drive, PadSensor
 from robot_contact_control.plants.interface import GripperReading
 from robot_contact_control.plants.scene import Body, Item
 from robot_contact_control.plants.solids import pose_in_base
@@ -23,6 +23,8 @@ from robot_contact_control.plants.solids import pose_in_base
 _INTEGRAL_GAIN = 0.5
 _COUPLING_STIFFNESS, _COUPLING_DAMPING = 0.2, 0.6
 _TOUCHING = 5e-5  # m; rigid contact opens and closes by about this much
+_PAD_DEPTH = 5e-5  # m, by which squeezing pads are kept inside the item
+_SEATING_GAIN = 0.05  # of the missing depth, at each step
 _ACCELERATION_ERROR = 4e-6  # m per step²: Gazebo reports a free body only once it has moved 1 µm
 _OUTWARD = np.array([[0.0, side, 0.0] for side in SIDES])
 
@@ -58,7 +60,9 @@ class GazeboGripper:
             joint.reset_position(server.ecm, [0.0])
             joint.reset_velocity(server.ecm, [0.0])
         self._shape = coal.Box(*item.size)
-        self._parts = [(coal.Box(*box.size), box) for box in (PAD, FINGER)]
+        self._parts = [
+            [(coal.Box(*size), place) for size, place in world.finger_parts(side)] for side in SIDES
+        ]
         self._offsets, self._speeds = np.zeros((2, 2))  # of the fingers, outward from open
         self._effort = self._last_speed = self._squeeze = 0.0
         self._in_hand = tool.actInv(self.item_pose)
@@ -96,7 +100,10 @@ class GazeboGripper:
         before, self._in_hand = self._in_hand, tool.actInv(self.item_pose)
         levers = self._mass_centres()
         loads = self._finger_loads(levers @ tool.rotation.T + tool.translation) @ tool.rotation
-        touches = np.array([self._touches(finger) for finger in range(2)])
+        gaps = np.array([self._gap(finger) for finger in range(2)])
+        touches = gaps < _TOUCHING
+        if touches.all() and self._wanted < 0:
+            self._seat_pads(float(gaps.mean()))
         normal_forces = -(self._forces + (loads * _OUTWARD).sum(axis=1)) * touches
         self.grip_force += self._share * max(0.0, float(normal_forces.mean()))
         self._squeeze -= self._share * self._effort
@@ -143,13 +150,23 @@ class GazeboGripper:
         self._centres, self._centre_velocities = centres, velocities
         return self._fingers.mass * (self._gravity - accelerations)
 
-    def _touches(self, finger: int) -> bool:
-        outward = MAX_OPENING / 2 + self._offsets[finger]
-        for shape, box in self._parts:
-            place = world.finger_part(box, SIDES[finger], outward)
-            if _distance(shape, place, self._shape, self._in_hand) < _TOUCHING:
-                return True
-        return False
+    def _gap(self, finger: int) -> float:
+        """Return a finger's distance from the item, which is negative if they overlap."""
+        opened = pin.SE3(np.eye(3), (MAX_OPENING / 2 + self._offsets[finger]) * _OUTWARD[finger])
+        return min(
+            _distance(shape, opened * closed, self._shape, self._in_hand)
+            for shape, closed in self._parts[finger]
+        )
+
+    def _seat_pads(self, gap: float) -> None:
+        """Undo Gazebo's pushing the pads out of the item.
+
+        At no depth their corners touch by turns. The item then rocks, and the wrist feels each lost
+        contact as a blow.
+        """
+        inward = _SEATING_GAIN * (gap + _PAD_DEPTH)
+        for joint, offset in zip(self._joints, self._offsets.tolist(), strict=True):
+            joint.reset_position(self._server.ecm, [offset - inward])
 
 
 def _distance(first: Any, first_at: pin.SE3, second: Any, second_at: pin.SE3) -> float:

@@ -104,15 +104,20 @@ def slide_name(body: int, axis: int) -> str:
     return f"body{body}_slide{axis}"
 
 
-def finger_part(box: gripper.Box, side: int, outward: float) -> pin.SE3:
-    """Return the pose in the tool frame of a part of a finger that has opened by `outward`.
+def finger_parts(side: int) -> list[tuple[tuple[float, float, float], pin.SE3]]:
+    """Return the size of each box of a closed finger, and its pose in the tool frame.
 
-    One pad is turned by 45°. Otherwise rigid contact could put the whole grip on two opposite
-    corners, about which the item would swing freely.
+    A large pad faces a small, turned one, and together they have the friction moment of two equal
+    pads. Between those, rigid contact would put the whole grip on two corners, about which the
+    item would swing.
     """
-    turn = math.pi / 4 if box is gripper.PAD and side < 0 else 0.0
-    centre = np.add(box.on_side(side), [0, side * outward, 0])
-    return pin.SE3(pin.exp3(np.array([0, turn, 0])), centre)
+    scale, turn = (1.5, 0.0) if side > 0 else (0.5, math.pi / 4)
+    width, depth, height = gripper.PAD.size
+    pad = pin.SE3(pin.exp3(np.array([0, turn, 0])), np.array(gripper.PAD.on_side(side)))
+    return [
+        (gripper.FINGER.size, sdf.shifted(gripper.FINGER.on_side(side))),
+        ((scale * width, depth, scale * height), pad),
+    ]
 
 
 def world_sdf(
@@ -238,9 +243,9 @@ def _add_hand(model: Element, tool: Element, fingers: FingerMasses, friction: fl
         point = pin.Inertia(fingers.mass, centre, sdf.ball(_TOKEN_MASS).inertia)
         link = sdf.add_link(model, link_name(name), point)
         sdf.add_pose(link, pin.SE3.Identity(), TOOL)
-        for box in (gripper.FINGER, gripper.PAD):
-            place = finger_part(box, side, travel)
-            sdf.add_solid(link, "box", {"size": box.size}, place, friction, _HAND_COLOUR)
+        for size, closed in finger_parts(side):
+            place = sdf.shifted((0, side * travel, 0)) * closed
+            sdf.add_solid(link, "box", {"size": size}, place, friction, _HAND_COLOUR)
         axis = SubElement(sdf.add_joint(model, name, "prismatic", TOOL, link_name(name)), "axis")
         sdf.add(axis, xyz=[0, side, 0])
         sdf.add(SubElement(axis, "limit"), lower=-travel, upper=0)

@@ -50,6 +50,19 @@ def test_a_grasp_by_faces_or_edges_carries_the_cube(rigs, mass, angle):
     assert ripple < 0.03 * mass * G
 
 
+@pytest.mark.parametrize("offset", [-0.002, 0.002])
+def test_a_cube_grasped_off_centre_neither_swings_nor_rattles(rigs, offset):
+    rig = rigs(cube(position=(offset, 0.002, 0)))
+    rig.grasp(5)
+    rig.move((0.05, 0.05), 0.35)
+    before, forces = in_hand(rig.run(0.1)[-1]), []
+    for _ in range(800):
+        rig.step()
+        forces.append(np.array(rig.plant.read().wrench[:3]))
+    assert in_hand(rig.plant.truth()) == pytest.approx(before, abs=1e-4)
+    assert np.ptp(forces, axis=0).max() < 0.1
+
+
 def test_a_weak_grip_slips_as_it_should_and_the_pad_sees_it(rigs):
     rig = rigs(cube(friction=0.08))
     before, pad = in_hand(rig.hold(10)), rig.plant.read_gripper().pad
