@@ -57,13 +57,13 @@ def request(rig, width, force, state, key="gripper"):
 
 
 def report(rig, width, force, slip=0.0):
-    """Have the driver say this for 0.3 s."""
+    """Have the driver say this until the cycle has it, and then for 0.3 s."""
 
     def publish():
         rig.client.publish("gripper_state", joint_message(["w"], position=[width], effort=[force]))
         rig.client.publish("pad_slip", Vector3Stamped(vector=Vector3(z=slip)))
 
-    publish()
+    rig.until(lambda: rig.record.gripper_opening == width, publish)
     rig.run(0.3, publish)
 
 
@@ -82,11 +82,11 @@ def test_target_grip_is_scaled_and_sent_once_even_to_a_driver_that_starts_late(r
     goals = serve(rig)
     request(rig, 0.08, 10.0, "reached")
     request(rig, 0.0, 10.0, "stalled")
-    request(rig, 0.08, 1e6, "grip.max_force", "last_refusal")
+    request(rig, 0.0, 1e6, "grip.max_force", "last_refusal")
     request(rig, 0.0, 5.0, "stalled")
     rig.until(lambda: rig.record.grip_force == 5)
     rig.run(0.2)
-    assert goals == [(0.04, 10), (0.0, 10)]
+    assert goals == [(0.04, 10), (0.0, 10), (0.0, 40)]
 
 
 def test_slip_firms_the_grip_but_never_closes_fingers_that_someone_opened(rig):
