@@ -20,7 +20,8 @@ from robot_contact_control.realtime.owner import identity
 
 SETTINGS = {"gains": (1, 2)}
 GATED_RUN = """
-import sys
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
 from lab.lab_jobs import gated
 from robot_contact_control.lab.runner import Store, run_jobs
 with Store(sys.argv[1] + "/out", {}) as store:
