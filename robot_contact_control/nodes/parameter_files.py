@@ -9,6 +9,8 @@ from pathlib import Path
 
 import yaml
 
+from robot_contact_control.realtime.shared import FOLDER
+
 _INTEGER = re.compile(r"[-+]?(0|[1-9]\d*)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
@@ -34,7 +36,7 @@ def _integer_ends(text: str) -> Iterator[int]:
 
 
 def readable_arguments(words: Sequence[str], copies: ExitStack) -> list[str]:
-    """Return a command line that names a temporary copy for each file with such a list."""
+    """Return a command line that names a copy in memory for each file with such a list."""
     result = list(words)
     for index, word in enumerate(words[1:], 1):
         if words[index - 1] != "--params-file" or not os.path.isfile(word):
@@ -45,7 +47,7 @@ def readable_arguments(words: Sequence[str], copies: ExitStack) -> list[str]:
         except (OSError, UnicodeError, yaml.YAMLError):
             continue  # ROS says what is wrong with it
         if uniform != text:
-            copy = copies.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            copy = copies.enter_context(tempfile.TemporaryFile(dir=FOLDER))  # noqa: SIM115
             copy.write(uniform.encode())
             copy.flush()
             result[index] = f"/proc/self/fd/{copy.fileno()}"
