@@ -17,6 +17,7 @@ from robot_contact_control.plants.gazebo_server import Server
 from robot_contact_control.plants.gripper import MAX_OPENING, SIDES, Drive, PadSensor
 from robot_contact_control.plants.interface import GripperReading
 from robot_contact_control.plants.scene import Body, Item
+from robot_contact_control.plants.sdf import shifted
 from robot_contact_control.plants.solids import pose_in_base
 
 # In units of a finger's mass and the physics step:
@@ -152,7 +153,7 @@ class GazeboGripper:
 
     def _gap(self, finger: int) -> float:
         """Return a finger's distance from the item, which is negative if they overlap."""
-        opened = pin.SE3(np.eye(3), (MAX_OPENING / 2 + self._offsets[finger]) * _OUTWARD[finger])
+        opened = shifted((MAX_OPENING / 2 + self._offsets[finger]) * _OUTWARD[finger])
         return min(
             _distance(shape, opened * closed, self._shape, self._in_hand)
             for shape, closed in self._parts[finger]

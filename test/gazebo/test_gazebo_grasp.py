@@ -25,6 +25,14 @@ def rigs():
         yield make
 
 
+def read_wrenches(rig, steps):
+    wrenches = []
+    for _ in range(steps):
+        rig.step()
+        wrenches.append(np.array(rig.plant.read().wrench))
+    return np.array(wrenches)
+
+
 @pytest.mark.parametrize(("mass", "angle"), [(0.1, 0), (0.1, 45), (0.5, 0)])
 def test_a_grasp_by_faces_or_edges_carries_the_cube(rigs, mass, angle):
     rig = rigs(cube(mass=mass, orientation=turned(angle), position=(0, 0.002, 0)))
@@ -40,10 +48,7 @@ def test_a_grasp_by_faces_or_edges_carries_the_cube(rigs, mass, angle):
     assert [truth.grip_force for truth in held] == pytest.approx([force] * 500, rel=0.02)
     assert not any(truth.peak_force for truth in held)
     assert rig.plant.read_gripper().force == pytest.approx(force, rel=1e-3)
-    wrenches = []
-    for _ in range(100):
-        rig.step()
-        wrenches.append(np.array(rig.plant.read().wrench))
+    wrenches = read_wrenches(rig, 100)
     ripple = np.std(wrenches, axis=0).max()
     print(f"ripple of the wrench: {ripple:.3f} N RMS")
     assert np.mean(wrenches, axis=0) == pytest.approx([0, 0, -mass * G, 0, 0, 0], abs=0.02)
@@ -55,10 +60,8 @@ def test_a_cube_grasped_off_centre_neither_swings_nor_rattles(rigs, offset):
     rig = rigs(cube(position=(offset, 0.002, 0)))
     rig.grasp(5)
     rig.move((0.05, 0.05), 0.35)
-    before, forces = in_hand(rig.run(0.1)[-1]), []
-    for _ in range(800):
-        rig.step()
-        forces.append(np.array(rig.plant.read().wrench[:3]))
+    before = in_hand(rig.run(0.1)[-1])
+    forces = read_wrenches(rig, 800)[:, :3]
     assert in_hand(rig.plant.truth()) == pytest.approx(before, abs=1e-4)
     assert np.ptp(forces, axis=0).max() < 0.1
 
