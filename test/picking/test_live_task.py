@@ -2,6 +2,7 @@
 
 import os
 import signal
+from functools import partial
 
 import pytest
 from geometry_msgs.msg import InertiaStamped, PoseStamped, Vector3Stamped
@@ -48,8 +49,9 @@ def test_the_task_is_started_paused_and_cancelled_over_ros(tmp_path):
         reach("done")
         seen = tracked[-1].pose.position
         assert (seen.x, seen.y, seen.z) == pytest.approx((0.4, -0.3, 0.175), abs=0.005)
-        rig.client.publish("object_pose", pose_message([0, 0, 0], [0, 0, 0, 1], "camera", 1.7e9))
-        rig.diagnosed("exposure time", "last_refusal", "supervisor")
+        wall_clock = pose_message([0, 0, 0], [0, 0, 0, 1], "camera", 1.7e9)
+        stream = partial(rig.client.publish, "object_pose", wall_clock)  # best effort: repeat it
+        rig.diagnosed("exposure time", "last_refusal", "supervisor", stream)
 
         command = rig.ring._block.command.content
         rig.client.call(f"{CONTROLLER}/expect_contact", SetBool, data=True)
