@@ -20,7 +20,7 @@ from robot_contact_control.kernels.block import Record
 from robot_contact_control.nodes import health, trajectory_input
 from robot_contact_control.nodes.arm_node import ArmNode, run_node
 from robot_contact_control.nodes.cycle_link import CycleLink
-from robot_contact_control.nodes.diagnostics import OK
+from robot_contact_control.nodes.diagnostics import OK, WARN
 from robot_contact_control.nodes.frames import Frames
 from robot_contact_control.nodes.hand_topics import HandTopics
 from robot_contact_control.nodes.loop_process import start_loop
@@ -147,7 +147,10 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         if self._starting and self._can_activate():
             self.trigger_activate()
         if self.diagnostics.is_due() and not self.lifetime.signalled:
-            self.diagnostics.update(*health.controller_summary(link), self._values)
+            level, text = health.controller_summary(link)
+            if level == OK and (warning := self._hand.warning(link)):
+                level, text = WARN, warning
+            self.diagnostics.update(level, text, self._values)
 
     def _configure(self) -> None:
         if not self.has_parameter("mode"):

@@ -12,11 +12,13 @@ from robot_contact_control.kernels.block import Record
 from robot_contact_control.nodes.arm_node import ArmNode
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.messages import joint_message, to_seconds
+from robot_contact_control.nodes.streams import Stream
 from robot_contact_control.nodes.subscriptions import subscribe_to_stream
 from robot_contact_control.realtime.hand import GripperFeed
 
 ACTION_NAMES = ("x", "y", "z", "stiffness", "grip")
 _NEW_FORCE = 0.05  # the share by which the force must change to be a new command
+_UNNOTICED = {"gripper_state": "a dropped item", "pad_slip": "slip past the pads"}
 
 
 class HandTopics:
@@ -30,6 +32,7 @@ class HandTopics:
         self._node, self._link = node, link
         self._feed: tuple[CycleLink, GripperFeed] | None = None
         self._sent = (0.0, 0.0)
+        self._readings = {topic: Stream() for topic in _UNNOTICED}
         self.on_command: Callable[[float, float], None] = lambda width, force: None
         self.on_request: Callable[[float, float], None] = lambda width, force: None
         self._commands = node.create_publisher(JointState, "gripper_command", 10)
@@ -58,6 +61,14 @@ class HandTopics:
             time = float(record.time)
             self._commands.publish(joint_message(["width"], time, position=[width], effort=[force]))
             self.on_command(width, force)
+
+    def warning(self, link: CycleLink) -> str:
+        """Return which stream of readings has stopped under a held item, or else nothing."""
+        if link.record is not None and link.record.holding:
+            for topic, stream in self._readings.items():
+                if stream.has_stopped(link.now):
+                    return f"{topic} has stopped: the grip cannot sense {_UNNOTICED[topic]}"
+        return ""
 
     def _take_grip(self, message: JointState) -> None:
         if len(message.position) != 1 or len(message.effort) != 1:
@@ -91,6 +102,8 @@ class HandTopics:
         if len(message.position) not in (1, 2) or not len(message.effort):
             raise ContactControlError("it needs the width, or each finger's position, and a force")
         self.feed.feed_fingers(sum(message.position), float(np.abs(message.effort).max()))
+        self._readings["gripper_state"].hear(self._link().now)
 
     def _take_pad(self, message: Vector3Stamped) -> None:
         self.feed.feed_pad([message.vector.x, message.vector.y, message.vector.z])
+        self._readings["pad_slip"].hear(self._link().now)

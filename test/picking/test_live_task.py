@@ -3,6 +3,7 @@
 import os
 import signal
 from functools import partial
+from itertools import permutations
 
 import pytest
 from geometry_msgs.msg import InertiaStamped, PoseStamped, Vector3Stamped
@@ -80,6 +81,16 @@ def test_a_grippers_driver_and_an_outside_policy_reach_the_cycle():
         )
         publish("held_load", load)
         rig.until(lambda: rig.record.load_mass == 0.01)
+
+        def send(*topics):
+            for topic in topics:
+                publish(topic, {"gripper_state": fingers, "pad_slip": slip}[topic])
+
+        for silent, other in permutations(["gripper_state", "pad_slip"]):
+            rig.diagnosed("active", each=partial(send, silent, other))
+            rig.run(0.5, partial(send, silent, other))
+            rig.diagnosed(f"{silent} has stopped", each=partial(send, other))
+            assert rig.record.holding and rig.record.grip_force > 9
 
         action = joint_message(["z", "x"], position=[1.0, 0.0])
         rig.until(lambda: rig.record.action[2] > 0.019, lambda: publish("target_action", action))
