@@ -1,6 +1,6 @@
 """Guarded approach, wiping from very soft to very hard, and the calming of chatter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from force_control import touch_down, wipe_forces
@@ -20,6 +20,14 @@ UNSTABLE = {
     "hybrid": {"robot.delay": 0.0, "hybrid.damping_rate": 200},
     "admittance": {"admittance.damping": [300, 300, 300, 10, 10, 10]},
 }
+DROPS = (0.0003, 0.001, 0.003)
+SECOND_TOUCHES = (
+    {"speed": 0},
+    {"speed": 0.01},
+    {"speed": 0.05},
+    {"speed": 0, "sensor": False},
+    {"speed": 0, "force": 40},
+)
 
 
 @dataclass
@@ -42,6 +50,26 @@ def guarded_approach(arm, seed, stiffness, misplaced=None, sensor=True):
     settled = (np.flatnonzero(np.abs(force - 10) > 1)[-1] + 1) * 1e-3
     lost = int(np.sum(np.diff((force > 0).astype(int)) < 0))
     return Approach(settled, seen[:, 1].max(), lost, rig.out.fault)
+
+
+def second_touch(arm, seed, drop, speed, force=10, sensor=True):
+    """Take a table of 1e6 N/m from under a guarded press that slides at `speed`.
+
+    Return the force and its peak in each cycle since. There is another table, `drop` lower.
+    """
+    upper, lower = table(0.005, stiffness=1e6), table(0.005 + drop, stiffness=1e6)
+    values = {"approach.force": force, "approach.force_limit": 2 * force, "limits.force": 1000}
+    bodies = [upper, replace(lower, name="lower")]
+    rig = Rig(arm, seed=seed, parameters=values, bodies=bodies, sensor=sensor)
+    rig.run(0.15)
+    rig.controller.approach(HOME - [0, 0, 0.005], [0, 0, -1])
+    rig.run(2.0)
+    if speed:
+        rig.controller.set_parameters({"limits.speed": speed})
+        rig.controller.set_target(position=HOME + [0, 0.28, 0])
+        rig.run(1.2)
+    rig.plant.remove("table")
+    return rig.run(1.0 + drop / 0.003, lambda rig: (rig.force[2], rig.plant.truth().peak_force)).T
 
 
 def wide_wipe_error(arm, seed, stiffness):
@@ -93,6 +121,9 @@ def main():
                 f"peak {peak:.1f} N, contact lost in {lost} runs",
                 flush=True,
             )
+        for case in SECOND_TOUCHES:
+            peaks = [max(second_touch(arm, s, d, **case)[1].max() for s in seeds) for d in DROPS]
+            print(f"  second touch, {case}: {np.round(peaks, 1)} N after {DROPS} m", flush=True)
         for stiffness in (1e3, 1e7):
             worst = max(wide_wipe_error(arm, seed, stiffness) for seed in seeds)
             print(f"  wiping on {stiffness:.0e} N/m: {worst:.2f} N RMS", flush=True)

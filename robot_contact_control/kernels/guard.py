@@ -9,6 +9,7 @@ from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.codes import Fault
 from robot_contact_control.kernels.estimators.impact import effective_mass, touch_speed
 from robot_contact_control.kernels.geometry import (
+    cross,
     inner,
     linear,
     minus,
@@ -18,7 +19,7 @@ from robot_contact_control.kernels.geometry import (
     times,
 )
 from robot_contact_control.kernels.intrinsics import kernel
-from robot_contact_control.kernels.linalg import all_within, copy, copy_matrix, fill
+from robot_contact_control.kernels.linalg import all_within, copy, copy_matrix, fill, smoothing
 from robot_contact_control.kernels.phases import report_fault
 from robot_contact_control.kernels.state import State
 
@@ -27,6 +28,8 @@ NO_BOUNCE = 1.3  # an impact of over this times the target force throws the tool
 CLEARANCE = 2e-4  # m added to `approach.uncertainty`
 OVERTRAVEL = 0.005  # m beyond the uncertainty, after which the surface is taken to be missing
 _ARRIVED = 5e-4  # m
+_FALL_RATE = 10.0  # 1/s
+_SLIDE_RATE = 4.0  # 1/s
 
 
 @kernel
@@ -39,7 +42,8 @@ def begin_guard(state: State) -> None:
     gap = inner(minus(linear(guard.point), linear(state.terms.position)), linear(guard.direction))
     guard.standoff = min(gap, state.gains.options.approach_uncertainty + CLEARANCE)
     guard.active = guard.travelling = True
-    guard.touched = False
+    guard.touched, guard.fall, guard.chase = False, 0.0, 0.0
+    fill(0.0, guard.slide, 3)
     fill(0.0, state.laws.touch, 6)
 
 
@@ -52,6 +56,22 @@ def _travel(state: State) -> None:
     set_linear(goal, state.goal.position)
     if norm(minus(goal, linear(reference.position))) < _ARRIVED:
         guard.travelling = norm(linear(reference.twist)) > guard.speed
+
+
+@kernel
+def _update_chase(state: State, pressing: bool) -> None:
+    """Work out how fast a lost surface may be falling away, so that the next touch is a creep too.
+
+    It falls as it did under the tool. Where the sliding has just changed, it may slope by 45°.
+    """
+    guard, direction, dt = state.guard, linear(state.guard.direction), state.clock.dt
+    slide = cross(linear(state.reference.twist), direction)
+    change = minus(slide, linear(guard.slide))
+    set_linear(plus(linear(guard.slide), times(smoothing(_SLIDE_RATE, dt), change)), guard.slide)
+    if pressing:
+        fall = inner(linear(state.terms.twist), direction)
+        guard.fall += smoothing(_FALL_RATE, dt) * (fall - guard.fall)
+    guard.chase = min(max(0.0, guard.fall) + norm(change), norm(slide))
 
 
 @kernel
@@ -73,5 +93,6 @@ def update_guard(block: Block) -> None:
     guard.touched |= state.detector.in_contact
     beyond = inner(minus(linear(terms.position), linear(guard.point)), linear(guard.direction))
     pushed_in = abs(state.laws.touch[2]) > 0.5 * wanted  # into a soft surface
+    _update_chase(state, pushed_in)
     if beyond > options.approach_uncertainty + OVERTRAVEL and not (guard.touched or pushed_in):
         report_fault(state, Fault.NO_SURFACE.value)

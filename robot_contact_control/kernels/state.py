@@ -224,6 +224,9 @@ class Guard(Struct):
     rotation: Matrix3
     standoff: float
     speed: float
+    slide: Vector3  # the reference's recent velocity across the direction
+    fall: float  # m/s at which the surface has fallen away of late
+    chase: float  # m/s beyond `speed` towards a surface that is lost
     active: bool
     travelling: bool
     touched: bool

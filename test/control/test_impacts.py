@@ -3,7 +3,14 @@
 import numpy as np
 import pytest
 from force_control import PRESS, touch_down
-from impacts import UNSTABLE, chatter, chatter_duration, guarded_approach, wide_wipe_error
+from impacts import (
+    UNSTABLE,
+    chatter,
+    chatter_duration,
+    guarded_approach,
+    second_touch,
+    wide_wipe_error,
+)
 from rig import ARMS, HOME, Rig, table
 
 from robot_contact_control import ContactControlError
@@ -50,6 +57,28 @@ def test_after_the_touch_the_tool_slides_regains_a_lost_surface_and_leaves():
     rig.run(1.5)
     assert (rig.out.mode, rig.out.phase) == ("impedance", "free")
     assert np.linalg.norm(rig.position - HOME) < 0.012
+
+
+@both_arms
+@pytest.mark.parametrize(("drop", "speed"), [(0.001, 0), (0.003, 0), (0.003, 0.05)])
+def test_the_touch_after_a_step_down_keeps_to_the_force_limit_too(arm, drop, speed):
+    force, peak = second_touch(arm, 102, drop, speed)
+    assert force[:20].max() == 0 and peak.max() < 20
+    assert force[-200:].mean() == pytest.approx(10, abs=1)
+
+
+@both_arms
+def test_a_guarded_press_follows_a_hard_slope_down_up_and_down_again(arm):
+    half = np.radians(15) / 2
+    tilt = (np.sin(half), 0, 0, np.cos(half))
+    slope = Body("slope", "box", (0.4, 0.6, 0.02), HOME - [0, 0, 0.018], tilt, stiffness=1e6)
+    rig = Rig(arm, seed=102, parameters={"limits.speed": 0.05}, bodies=[slope], sensor=True)
+    rig.controller.approach(HOME - [0, 0, 0.008], DOWN)
+    rig.run(2.0)
+    for side in (-1, 1, -1):
+        rig.controller.set_target(position=HOME + [0, 0.1 * side, 0])
+        force = rig.run(1.0, lambda rig: rig.force[2])
+        assert force[-300:] == pytest.approx(10, abs=2)
 
 
 def test_a_sideways_approach_meets_a_wall():

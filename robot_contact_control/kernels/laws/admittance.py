@@ -154,6 +154,6 @@ def admittance(block: Block) -> None:
     stiffness, bounds = state.gains.tuning.admittance_inner_stiffness, spring_bounds(state)
     spring_damper(state, stiffness, ratio, mobility, error, error_rate, bounds, wrench)
     for axis in range(6):  # so that the inner spring need not stretch to carry the steady force
-        wrench[axis] += feed_forward(state, axis, static[axis], -state.external_wrench[axis])
+        wrench[axis] += feed_forward(state, axis, static[axis], -state.external_wrench[axis], 0.0)
     start_torque(block, state.compliant.v, state.reference.a)
     apply_wrench(block, state.compliant, state.terms.jacobian, mobility, wrench)

@@ -23,6 +23,7 @@ _FREE_SHARE = 0.7  # of the approach speed: any slower, and something may be in 
 _PRESSED_SHARE = 0.7  # of the target force, which counts as contact without a sensor
 _LEAST_PRESS = 1.5  # times `detector.sensor_threshold`, likewise
 _FOLLOWING_RATE = 2.5  # 1/s: slow, so that the touch itself winds nothing up
+_LOST = 0.01  # of a firm touch
 _PRESSING_RATE = 50.0  # 1/s
 
 
@@ -64,11 +65,14 @@ def regulate(
     damping = _damping_rate(state) * mass
     laws.integral[axis] += damping * laws.guided_speed  # takes over from `guide`, once
     laws.guided_speed = 0.0
-    forward = feed_forward(state, axis, wanted, applied)
+    forward = feed_forward(state, axis, wanted, applied, damping * state.guard.chase)
     touching = (forward / wanted) ** 2 if wanted != 0.0 else 0.0
     share = smoothing(_FOLLOWING_RATE, state.clock.dt)
     laws.following[axis] += share * (touching - laws.following[axis])
-    advance = _approach_speed(state) + FOLLOWING_SPEED * laws.following[axis]
+    chase = FOLLOWING_SPEED * laws.following[axis]
+    if state.guard.active and touching < _LOST:
+        chase = min(chase, state.guard.chase)
+    advance = _approach_speed(state) + chase
     retreat = 0.5 * tuning.limits_speed if state.detector.in_contact else advance
     lever = 1.0 if axis < 3 else TURNING_LEVER
     upper = (advance if wanted > 0.0 else retreat) / lever
@@ -88,6 +92,8 @@ def follow_approach(state: State, wanted: Array, external: Array, twist: Array, 
     """Write the velocity of the approach, and tell the detector how far it has come."""
     laws, speed = state.laws, _approach_speed(state)
     least = _LEAST_PRESS * state.detector_gains.detector_sensor_threshold
+    # After a guarded press at rest, the integrator holds the joints' friction already.
+    fed = min(speed, state.guard.chase) if state.guard.active and state.guard.touched else speed
     pressing, laws.approaching = 0.0, state.guard.travelling
     for axis in range(3):
         forced = state.gains.structure.hybrid_force_axes[axis] and not state.guard.travelling
@@ -96,7 +102,7 @@ def follow_approach(state: State, wanted: Array, external: Array, twist: Array, 
             applied = -sign * external[axis]
             pressing = max(pressing, applied / max(_PRESSED_SHARE * abs(wanted[axis]), least))
             if not state.detector.in_contact:
-                out[axis] = sign * speed
+                out[axis] = sign * fed
                 laws.approaching |= sign * twist[axis] > _FREE_SHARE * speed
     pressing = 0.0 if state.sensor.present else pressing
     laws.pressing += smoothing(_PRESSING_RATE, state.clock.dt) * (pressing - laws.pressing)

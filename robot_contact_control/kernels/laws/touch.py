@@ -16,17 +16,22 @@ _RELEASE_RATE = 15.0  # 1/s
 
 
 @kernel
-def feed_forward(state: State, axis: int, wanted: float, applied: float) -> float:
-    """Return the feed-forward on one axis, from the wanted and the measured force on the world."""
+def feed_forward(state: State, axis: int, wanted: float, applied: float, kept: float) -> float:
+    """Return the feed-forward on one axis, from the wanted and the measured force on the world.
+
+    `kept` is the most that a guarded approach keeps of it when the surface is lost.
+    """
     if not (state.sensor.present or state.detector.in_contact):
         applied = 0.0
     sign = 1.0 if wanted >= 0.0 else -1.0
     noise = min(state.gains.tuning.admittance_deadband, _NOISE_SHARE * abs(wanted))
     answered = max(0.0, _LEAD * (sign * applied - noise))
-    if state.guard.active:  # a sudden feed-forward would add to the impact's peak
+    fading = sign * state.laws.touch[axis] * (1.0 - smoothing(_RELEASE_RATE, state.clock.dt))
+    if state.guard.active and answered == 0.0:
+        fading = min(fading, kept)
+    elif state.guard.active:  # a sudden feed-forward would add to the impact's peak
         before = max(0.0, sign * state.laws.touch[axis])
         answered = min(answered, _GUARDED_SHARE * abs(wanted))
         answered = before + smoothing(_GUARDED_RATE, state.clock.dt) * (answered - before)
-    fading = sign * state.laws.touch[axis] * (1.0 - smoothing(_RELEASE_RATE, state.clock.dt))
     state.laws.touch[axis] = sign * min(abs(wanted), max(answered, fading))
     return state.laws.touch[axis]
