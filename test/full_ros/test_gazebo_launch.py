@@ -2,12 +2,14 @@
 
 import os
 import signal
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from full_ros.launched import Launch, ros2
 from model.arm_descriptions import bundled
 
+from robot_contact_control.errors import RunError
 from robot_contact_control.kernels.codes import Fault, Phase
 from robot_contact_control.nodes.launcher import NODES
 
@@ -45,13 +47,19 @@ def client(launch):
         yield client
 
 
+def reset(client):
+    """Return None if the call is lost: a killed node's service looks ready for a while."""
+    with suppress(RunError):
+        return client.call("contact_controller/reset", Trigger)
+
+
 @pytest.fixture
 def active(launch, client):
     launch.wait(lambda: all(map(launch.shared.is_held, NODES.values())), "all nodes")
     if not launch.shared.block.command.content.enabled:
         launch.lifecycle("activate")
     launch.wait_until_held()
-    assert client.call("contact_controller/reset", Trigger).success
+    assert launch.wait(lambda: reset(client), "an answer to the reset").success
     client.sleep(1.0)  # targets in quick succession would count as a stream
     return launch
 
