@@ -77,7 +77,9 @@ def take_turns(legs: list[Leg], contenders: Mapping[str, Contender]) -> dict[str
     return {name: Timing.of(times) for name, times in samples.items()}
 
 
-def _timed(step: Callable[..., object], aim: Callable[[Array], None]) -> Contender:
+def timed(step: Callable[..., object], aim: Callable[[Array], None]) -> Contender:
+    """Time `step` on each measurement of a leg, once `aim` has been given its target."""
+
     def run(leg: Leg) -> list[int]:
         aim(leg.target)
         samples = []
@@ -103,14 +105,14 @@ def floor(arm: Arm) -> Contender:
         pin.getFrameJacobian(model, data, frame, axes)
         pin.getFrameJacobianTimeVariation(model, data, frame, axes)
 
-    return _timed(step, lambda target: None)
+    return timed(step, lambda target: None)
 
 
 def controller_step(settings: Settings, q: Array) -> Contender:
     """`Controller.step`, from its arguments' checks to its result."""
     controller = Controller(settings)
     controller.activate(q)
-    return _timed(controller.step, controller.set_target)
+    return timed(controller.step, controller.set_target)
 
 
 def in_numpy(settings: Settings, q: Array) -> Contender:
@@ -120,4 +122,4 @@ def in_numpy(settings: Settings, q: Array) -> Contender:
     def aim(target: Array) -> None:
         cycle.reference.goal = target, cycle.reference.goal[1]
 
-    return _timed(lambda t, *measured: cycle.step(*measured), aim)
+    return timed(lambda t, *measured: cycle.step(*measured), aim)
