@@ -70,9 +70,8 @@ class Localiser:
         rows.append(
             (arm.tool_frame, arm.model.nv - 1, tool, np.eye(3)[2], np.full(3, _TOOL_POINT_SPREAD))
         )
-        self._links, self._joints, self._points, inward, spreads = map(
-            np.array, zip(*rows, strict=True)
-        )
+        links, self._joints, self._points, inward, spreads = map(np.array, zip(*rows, strict=True))
+        self._names, self._links = np.unique(links, return_inverse=True)
         across = np.cross(inward, np.eye(3)[np.argmin(np.abs(inward), axis=1)])
         across /= np.linalg.norm(across, axis=1, keepdims=True)
         # A force of size s is s B (c + a standard normal vector), in its joint's frame.
@@ -109,17 +108,17 @@ class Localiser:
             moments = np.cross(np.eye(3), points[rows, None] - points[-1])
             effects = np.hstack([np.broadcast_to(np.eye(3), moments.shape), moments])
         effects, measured = effects / noise[:, None], measured / noise
-        fits, forces = _likelihoods(effects @ bases[rows], self._centres[rows], measured)
+        bases = bases[rows]
+        effects = effects @ bases
+        fits, forces = _likelihoods(effects, self._centres[rows], measured)
         weights = self._prior[rows] * np.exp(fits - fits.max())
         weights /= weights.sum()
 
         by_joint = np.bincount(joints[rows], weights)
         joint = int(np.argmax(by_joint))
         weights *= (joints[rows] == joint) / by_joint[joint]
-        names, groups = np.unique(self._links[rows], return_inverse=True)
-        link = str(names[np.argmax(np.bincount(groups, weights))])
-        force = np.einsum("k,kij,kj->i", weights, bases[rows], forces)
-        torque = np.einsum("k,kni,kij,kj->n", weights, effects, bases[rows], forces, optimize=True)
+        link = str(self._names[np.argmax(np.bincount(self._links[rows], weights))])
+        force, torque = (weights @ np.einsum("kij,kj->ki", x, forces) for x in (bases, effects))
         # Evidence that no hypothesis fits, as from two contacts at once, earns no confidence.
         surplus = max(0.0, float(np.mean((measured - torque) ** 2)) - 1.0)
         confidence = float(min(by_joint[joint], 1.0) / (1.0 + surplus))
@@ -132,8 +131,9 @@ class Localiser:
     def _point(self, points: Array, weights: Array) -> Array | None:
         """Return the point with the least expected distance to the true one, if that is small."""
         likely = np.argsort(weights)[-200:]
-        distances = np.linalg.norm(points[likely, None] - points[weights > 1e-6], axis=2)
-        expected = distances @ weights[weights > 1e-6]
+        possible = weights > 1e-6
+        squares = sum(np.subtract.outer(axis[likely], axis[possible]) ** 2 for axis in points.T)
+        expected = np.sqrt(squares) @ weights[possible]
         vague = expected.min() > _VAGUE_POINT * self._arm.reach
         return None if vague else points[likely[np.argmin(expected)]]
 
