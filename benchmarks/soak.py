@@ -127,7 +127,7 @@ class Exercise:
 def busy_process():
     with subprocess.Popen([sys.executable, "-c", BUSY]) as process:
         try:
-            yield
+            yield process.pid
         finally:
             process.kill()
 
@@ -152,6 +152,10 @@ def run(options, folder):
         )
         if not options.no_load:
             stack.enter_context(busy_process())
+        if options.keep_awake:
+            spinner = stack.enter_context(busy_process())
+            os.sched_setscheduler(spinner, os.SCHED_IDLE, os.sched_param(0))
+            os.sched_setaffinity(spinner, os.sched_getaffinity(pids["loop"]))
         empty = stack.enter_context(companion("empty", session.path.name))
         empty.stdout.readline()
         if block.timing.realtime:
@@ -240,6 +244,7 @@ def main():
     parser.add_argument("--arm", default="arm6")
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--no-load", action="store_true", help="the computer is busy already")
+    parser.add_argument("--keep-awake", action="store_true", help="never let the loop's core idle")
     parser.add_argument("--priority", type=int, default=PRIORITY, help="to outrank other loops")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the recording there")
     options = parser.parse_args()

@@ -5,6 +5,7 @@ import resource
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 from robot_contact_control.realtime.scheduling import PRIORITY
 from robot_contact_control.scenarios.findings import Finding
@@ -19,6 +20,7 @@ class Computer:
     priority: bool
     locked_memory: bool
     realtime_kernel: bool
+    virtual: bool
 
     @classmethod
     def probe(cls) -> "Computer":
@@ -27,7 +29,9 @@ class Computer:
             request = 0, os.SCHED_FIFO, os.sched_param(PRIORITY)
             refusal = pool.submit(os.sched_setscheduler, *request).exception()
         unlimited = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY
-        return cls(refusal is None, unlimited, "PREEMPT_RT" in os.uname().version.replace(" ", "_"))
+        realtime = "PREEMPT_RT" in os.uname().version.replace(" ", "_")
+        virtual = b"hypervisor" in Path("/proc/cpuinfo").read_bytes().split()
+        return cls(refusal is None, unlimited, realtime, virtual)
 
 
 def computer_findings(computer: Computer) -> Iterator[Finding]:
@@ -44,3 +48,10 @@ def computer_findings(computer: Computer) -> Iterator[Finding]:
         problem = "The kernel is not a real-time one, so some cycles will be late."
         remedy = "Install a PREEMPT_RT kernel if the arm's maker asks for one, as Franka does."
         yield Finding("note", "no_realtime_kernel", problem, remedy)
+    if computer.virtual:
+        problem = "This is a virtual machine, whose idle cores can wake milliseconds late."
+        remedy = (
+            "Drive a physical arm from a physical computer. Otherwise keep the loop's core awake: "
+            "`chrt --idle 0 taskset -c CORE sh -c 'while :; do :; done'`."
+        )
+        yield Finding("note", "virtual_machine", problem, remedy)

@@ -179,6 +179,7 @@ def test_the_sensor():
 
 
 def test_the_computer():
-    assert not list(computer_findings(Computer(True, True, True)))
-    remedies = " ".join(f.remedy for f in computer_findings(Computer(False, False, False)))
-    assert all(word in remedies for word in ("rtprio", "memlock", "PREEMPT_RT"))
+    assert not list(computer_findings(Computer(True, True, True, virtual=False)))
+    findings = computer_findings(Computer(False, False, False, virtual=True))
+    remedies = " ".join(finding.remedy for finding in findings)
+    assert all(word in remedies for word in ("rtprio", "memlock", "PREEMPT_RT", "chrt --idle"))
