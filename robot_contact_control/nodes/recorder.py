@@ -21,6 +21,7 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.realtime.shared import RECORDER
 from robot_contact_control.recording.black_box import BlackBox
+from robot_contact_control.recording.heap import return_large_buffers
 from robot_contact_control.tasks.schema import SUPERVISOR
 
 _PERIOD = 0.2  # s; the ring holds seconds
@@ -136,6 +137,7 @@ def _values_of(pairs: Any) -> dict[str, Any]:
 
 def main() -> int:
     """Run the node."""
+    return_large_buffers()
     return run_node(RecorderNode)
 
 

@@ -1,11 +1,32 @@
 """A recording that goes on for days must not fill the memory."""
 
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
 from mcap.reader import make_reader
 
 from robot_contact_control.recording import cdr, mcap_writer
+
+BURST = """
+from pathlib import Path
+from robot_contact_control.recording.heap import return_large_buffers
+
+def resident():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
+
+return_large_buffers()
+bytearray(4 << 20)
+before = resident()
+buffers = [bytearray(b"x") * (1 << 20) for _ in range(20)]
+del buffers[:-1]
+print(resident() - before)
+"""
+
+
+def test_a_burst_of_buffers_does_not_stay_in_memory():
+    assert int(subprocess.check_output([sys.executable, "-c", BURST])) < 3 << 20
 
 
 def test_the_index_does_not_stay_in_memory_and_still_reaches_the_file(tmp_path, monkeypatch):
