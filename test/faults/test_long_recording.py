@@ -10,18 +10,16 @@ from mcap.reader import make_reader
 from robot_contact_control.recording import cdr, mcap_writer
 
 BURST = """
-from pathlib import Path
+import os
+from robot_contact_control.nodes.timing import memory_kib
 from robot_contact_control.recording.heap import return_large_buffers
-
-def resident():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
 
 return_large_buffers()
 bytearray(4 << 20)
-before = resident()
+before = memory_kib(os.getpid())
 buffers = [bytearray(b"x") * (1 << 20) for _ in range(20)]
 del buffers[:-1]
-print(resident() - before)
+print(1024 * (memory_kib(os.getpid()) - before))
 """
 
 
