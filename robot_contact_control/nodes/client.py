@@ -1,7 +1,6 @@
 """A blocking client of the live nodes, for commands, scripts and tests."""
 
 import os
-import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,9 +11,9 @@ from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.signals import SignalHandlerOptions
 
 from robot_contact_control.errors import ContactControlError, RunError
+from robot_contact_control.nodes.calls import Caller
 
 TIMEOUT = 15.0  # s
-_SLICE = 0.02  # s
 
 
 class Client:
@@ -37,7 +36,7 @@ class Client:
         )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
-        self._clients: dict[str, Any] = {}
+        self._caller = Caller(self.node, self._executor)
         self._publishers: dict[str, Any] = {}
 
     def __enter__(self) -> "Client":
@@ -50,12 +49,7 @@ class Client:
 
     def wait(self, done: Callable[[], object], timeout: float = TIMEOUT) -> bool:
         """Take messages until `done` returns something true. Return false if time ran out."""
-        deadline = time.monotonic() + timeout
-        while not done():
-            if (left := deadline - time.monotonic()) <= 0:
-                return False
-            self._executor.spin_once(min(left, _SLICE))
-        return True
+        return self._caller.wait(done, timeout)
 
     def sleep(self, duration: float) -> None:
         """Take messages for a while."""
@@ -70,17 +64,13 @@ class Client:
             self._publishers[topic] = publisher
         self._publishers[topic].publish(message)
 
+    def connect(self, service: str, kind: Any) -> None:
+        """Make sure that a later call of this service goes out at once."""
+        self._caller.connect(service, kind, TIMEOUT)
+
     def call(self, service: str, kind: Any, **fields: Any) -> Any:
-        """Call a service with a request of these fields, and return the response."""
-        if service not in self._clients:
-            self._clients[service] = self.node.create_client(kind, service)
-        client = self._clients[service]
-        if not self.wait(client.service_is_ready):
-            raise RunError(f"nobody serves {client.service_name}")
-        future = client.call_async(kind.Request(**fields))
-        if not self.wait(future.done):
-            raise RunError(f"{client.service_name} did not answer within {TIMEOUT:g} s")
-        return future.result()
+        """Call a node's service with a request of these fields, and return the response."""
+        return self._caller.call(service, kind, kind.Request(**fields), TIMEOUT)
 
     def node_names(self) -> set[str]:
         """Return the nodes that have been discovered in this namespace so far."""

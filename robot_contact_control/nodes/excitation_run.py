@@ -19,6 +19,7 @@ from robot_contact_control.realtime.shared import SharedBlock
 from robot_contact_control.tasks.motion import Trajectory
 
 _CONTROLLER = "contact_controller"
+_STOP = f"{_CONTROLLER}/stop"
 _YIELDING_MODES = ("hybrid", "float")
 _TICK = 0.05  # s
 _PATIENCE = 10.0  # s for a cycle to come, or for the motion to start
@@ -36,6 +37,7 @@ class ExcitationRun:
             raise ContactControlError(f"{_CONTROLLER} runs another arm than this parameter file's")
         names = ["mode", *(name for name in settings if name.startswith("limits."))]
         self.settings = settings.updated(client.get_parameters(_CONTROLLER, names), active=False)
+        client.connect(_STOP, Trigger)  # before anything moves
         self._client, self._block = client, shared.block
         if self.settings["mode"] in _YIELDING_MODES:
             raise RunError(f"mode {self.settings['mode']} does not follow a trajectory; change it")
@@ -58,7 +60,7 @@ class ExcitationRun:
             self._client.publish(f"{_CONTROLLER}/joint_trajectory", message)
             self._follow(float(excitation.times[-1]), take)
         except BaseException:
-            self._client.call(f"{_CONTROLLER}/stop", Trigger)
+            self._client.call(_STOP, Trigger)
             raise
 
     def _follow(self, duration: float, take: Callable[[Any], None]) -> None:

@@ -11,6 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
 from robot_contact_control.errors import RunError
+from robot_contact_control.nodes.calls import Caller
 
 _SWITCH_TIME = 5.0  # s that the manager may wait for its next cycle
 
@@ -25,17 +26,16 @@ class ManagerClient:
             use_global_arguments=False,
             start_parameter_services=False,
         )
-        self._executor = SingleThreadedExecutor()
-        self._executor.add_node(self._node)
-        self._clients: dict[str, Any] = {}
+        executor = SingleThreadedExecutor()
+        executor.add_node(self._node)
+        self._caller = Caller(self._node, executor)
         self.name = self._node.resolve_service_name(manager)
         self.namespace = self.name.rpartition("/")[0]
         self.timeout = 2 * _SWITCH_TIME
 
     def is_up(self) -> bool:
         """Return whether the manager offers its services, which it does once it has hardware."""
-        client = self._client(srv.ListControllers, f"{self.name}/list_controllers")
-        return bool(client.service_is_ready())
+        return self._caller.is_served(f"{self.name}/list_controllers", srv.ListControllers)
 
     def controllers(self) -> dict[str, Any]:
         """Return the `ControllerState` of each loaded controller, by name."""
@@ -70,24 +70,12 @@ class ManagerClient:
         )
 
     def call(self, kind: Any, service: str, **fields: Any) -> Any:
-        """Call any service and return its reply."""
-        client = self._client(kind, service)
-        if client.wait_for_service(self.timeout):
-            future = client.call_async(kind.Request(**fields))
-            self._executor.spin_until_future_complete(future, self.timeout)
-            if future.done():
-                return future.result()
-            client.remove_pending_request(future)
-        raise RunError(f"{service} did not answer within {self.timeout:g} s")
+        """Call any node's service and return its reply."""
+        return self._caller.call(service, kind, kind.Request(**fields), self.timeout)
 
     def close(self) -> None:
         """Destroy the node."""
         self._node.destroy_node()
-
-    def _client(self, kind: Any, service: str) -> Any:
-        if service not in self._clients:
-            self._clients[service] = self._node.create_client(kind, service)
-        return self._clients[service]
 
     def _ask(self, kind: Any, service: str, **fields: Any) -> Any:
         return self.call(kind, f"{self.name}/{service}", **fields)

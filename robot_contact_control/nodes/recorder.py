@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from robot_contact_control.recording.heap import return_large_buffers
 from robot_contact_control.tasks.schema import SUPERVISOR
 
 _PERIOD = 0.2  # s; the ring holds seconds
+_ANSWER_TIME = 2.0  # s
 _BACKLOG = RING_SIZE * 7 // 8  # records from before the start, so that a late one loses nothing
 _OWNERS = {"contact_controller": CONTROLLER, "contact_detector": DETECTOR, "supervisor": SUPERVISOR}
 
@@ -42,7 +44,8 @@ class RecorderNode(ArmNode):
         self._link: BlockLink | None = None
         self._box: BlackBox | None = None
         self._source: tuple[Block, RingReader] | None = None
-        self._unasked: dict[str, Any] = {}  # a client for each node whose values are not known yet
+        self._unknown: dict[str, float] = {}  # when to ask each node that has not given its values
+        self._questions: dict[str, Any] = {}
 
     def on_arm(self) -> None:
         """Open the first file, if recording is on."""
@@ -77,12 +80,13 @@ class RecorderNode(ArmNode):
         self._drain(box)
         if link.update() and link.shared is not None:
             self._source = link.shared.block, RingReader(link.shared.block, _BACKLOG)
-            self._unasked = dict(self._clients_by_node)
+            self._unknown = dict.fromkeys(_OWNERS, 0.0)
         elif link.shared is None and self._source is not None:
             self._source = None
             box.lose_source()
-        for node in [node for node, client in self._unasked.items() if client.service_is_ready()]:
-            self._ask(box, node)
+        for node, due in list(self._unknown.items()):
+            if time.monotonic() >= due and self._clients_by_node[node].service_is_ready():
+                self._ask(box, node)
         self.diagnostics.update(*self._summary(box), lambda: self._values(box))
 
     def on_exit(self) -> None:
@@ -102,13 +106,18 @@ class RecorderNode(ArmNode):
             box.feed(records, ring.lost - lost, figures)
 
     def _ask(self, box: BlackBox, node: str) -> None:
-        names = [parameter.name for parameter in _OWNERS[node]]
+        """The answer may be lost, so the question stands until one comes."""
+        client, names = self._clients_by_node[node], [parameter.name for parameter in _OWNERS[node]]
 
         def take(answer: Any) -> None:
+            self._unknown.pop(node, None)
             box.set_parameters(_values_of(zip(names, answer.result().values, strict=False)))
 
-        request = GetParameters.Request(names=names)
-        self._unasked.pop(node).call_async(request).add_done_callback(take)
+        if node in self._questions:
+            client.remove_pending_request(self._questions[node])
+        self._unknown[node] = time.monotonic() + _ANSWER_TIME
+        self._questions[node] = client.call_async(GetParameters.Request(names=names))
+        self._questions[node].add_done_callback(take)
 
     def _on_parameters(self, event: ParameterEvent) -> None:
         namespace, _, node = event.node.rpartition("/")
