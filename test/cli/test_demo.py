@@ -118,6 +118,7 @@ def test_a_pose_target_behind_a_wall_is_given_up_and_the_cause_published():
         target = pose_message([0, -0.18, 0], [0, 0, 0, 1], frame="tool0")
         publisher = client.node.create_publisher(type(target), "target_pose", 10)
         assert client.wait(lambda: publisher.get_subscription_count() >= 4)
+        client.get_parameters("supervisor", [])  # it has then discovered the older publisher too
         publisher.publish(target)
         wait(operator, lambda: stage.report.state is State.HOLDING and stage.arm.latched)
         assert stage.report.reason == "still blocked after 1 retry"

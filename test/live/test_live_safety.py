@@ -4,7 +4,7 @@ import os
 import resource
 import signal
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from geometry_msgs.msg import PoseStamped
 from live.live_rig import CONTROLLER, live, lone_node
 from policy.policies import constant_policy
 
+from robot_contact_control.errors import RunError
 from robot_contact_control.kernels.codes import Phase
 from robot_contact_control.nodes.launcher import NODES
 from robot_contact_control.nodes.messages import pose_message, status_values, wrench_message
@@ -96,10 +97,16 @@ def frozen(pid):
         os.kill(pid, signal.SIGCONT)
 
 
+def reset(rig):
+    """Return None if the call is lost: a killed node's service looks ready for a while."""
+    with suppress(RunError):
+        return rig.trigger("reset").success
+
+
 def assert_resumes_without_a_jump(rig):
     start = rig.tool
     rig.ring.read()
-    rig.until(lambda: rig.trigger("reset").success and rig.fault == "none")
+    rig.until(lambda: reset(rig) and rig.fault == "none")
     rig.run(0.4)
     records = rig.ring.read()
     assert rig.fault == "none" and not records["target_wrench"].any()

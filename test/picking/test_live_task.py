@@ -32,6 +32,7 @@ def test_the_task_is_started_paused_and_cancelled_over_ros(tmp_path):
         def reach(state):
             rig.diagnosed(state, "task_state", "supervisor")
 
+        rig.client.connect("supervisor/cancel_task", Trigger)  # lowering is soon over
         tracked = rig.collect(PoseStamped, "tracked_pose")
         rig.until(lambda: "task.file is not set" in call("start").message)
         (path := tmp_path / "task.yaml").write_text(trial.scenario.steps[0].order.to_text())
