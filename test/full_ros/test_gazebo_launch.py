@@ -2,20 +2,19 @@
 
 import os
 import signal
-from contextlib import suppress
 
 import numpy as np
 import pytest
 from full_ros.launched import Launch, ros2
 from model.arm_descriptions import bundled
 
-from robot_contact_control.errors import RunError
 from robot_contact_control.kernels.codes import Fault, Phase
 from robot_contact_control.nodes.launcher import NODES
 
 pytest.importorskip("rclpy")
+from live.live_rig import try_reset
 from sensor_msgs.msg import JointState
-from std_srvs.srv import SetBool, Trigger
+from std_srvs.srv import SetBool
 
 from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.messages import pose_message, wrench_message
@@ -47,19 +46,13 @@ def client(launch):
         yield client
 
 
-def reset(client):
-    """Return None if the call is lost: a killed node's service looks ready for a while."""
-    with suppress(RunError):
-        return client.call("contact_controller/reset", Trigger)
-
-
 @pytest.fixture
 def active(launch, client):
     launch.wait(lambda: all(map(launch.shared.is_held, NODES.values())), "all nodes")
     if not launch.shared.block.command.content.enabled:
         launch.lifecycle("activate")
     launch.wait_until_held()
-    assert launch.wait(lambda: reset(client), "an answer to the reset").success
+    assert launch.wait(lambda: try_reset(client), "an answer to the reset").success
     client.sleep(1.0)  # targets in quick succession would count as a stream
     return launch
 

@@ -4,13 +4,14 @@ import secrets
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from std_srvs.srv import Trigger
 
+from robot_contact_control.errors import RunError
 from robot_contact_control.kernels.codes import Fault
 from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.launcher import Session
@@ -25,6 +26,12 @@ PATIENCE = 60.0
 
 def fresh_namespace():
     return f"test_{secrets.token_hex(4)}"
+
+
+def try_reset(client):
+    """Return None if the call is lost: a killed node's service looks ready for a while."""
+    with suppress(RunError):
+        return client.call(f"{CONTROLLER}/reset", Trigger)
 
 
 class Listener:

@@ -4,17 +4,16 @@ import os
 import resource
 import signal
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
-from live.live_rig import CONTROLLER, live, lone_node
+from live.live_rig import CONTROLLER, live, lone_node, try_reset
 from policy.policies import constant_policy
 
-from robot_contact_control.errors import RunError
 from robot_contact_control.kernels.codes import Phase
 from robot_contact_control.nodes.launcher import NODES
 from robot_contact_control.nodes.messages import pose_message, status_values, wrench_message
@@ -97,16 +96,14 @@ def frozen(pid):
         os.kill(pid, signal.SIGCONT)
 
 
-def reset(rig):
-    """Return None if the call is lost: a killed node's service looks ready for a while."""
-    with suppress(RunError):
-        return rig.trigger("reset").success
+def assert_resumes_without_a_jump(rig, new_controller=False):
+    def reset():
+        answer = try_reset(rig.client) if new_controller else rig.trigger("reset")
+        return answer is not None and answer.success
 
-
-def assert_resumes_without_a_jump(rig):
     start = rig.tool
     rig.ring.read()
-    rig.until(lambda: reset(rig) and rig.fault == "none")
+    rig.until(lambda: reset() and rig.fault == "none")
     rig.run(0.4)
     records = rig.ring.read()
     assert rig.fault == "none" and not records["target_wrench"].any()
@@ -300,7 +297,7 @@ def test_a_killed_node_can_attach_again(rig, node, situation):
         rig.statuses.clear()
         rig.diagnosed("true", "active")
     assert rig.fault == "node_lost"
-    assert_resumes_without_a_jump(rig)
+    assert_resumes_without_a_jump(rig, new_controller=node == CONTROLLER)
 
 
 def test_slow_and_paused_time_cause_no_fault_and_a_dead_loop_is_diagnosed():
