@@ -11,6 +11,7 @@ from rosbags.serde import SerdeError
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.model.description import plain_urdf
 from robot_contact_control.parameters.files import check_format_version
 from robot_contact_control.recording import cdr, topics
 from robot_contact_control.recording.bag_files import (
@@ -88,7 +89,7 @@ class Recording:
             check_format_version(content["format_version"], topics.FORMAT_VERSION, str(self.path))
             self.format = topics.Format(*(content[name] for name in vars(self.format)))
         elif topic == topics.DESCRIPTION:
-            self.urdf = message.data
+            self.urdf = plain_urdf(message.data, f"the robot description in {self.path}")
         elif topic == topics.PARAMETERS:
             self.parameters.append((time, json.loads(message.data)))
         elif topic == topics.NOTES:

@@ -4,7 +4,7 @@ from model.arm_descriptions import chain
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model import expansion
 from robot_contact_control.model.arm import load_arm
-from robot_contact_control.model.description import load_urdf
+from robot_contact_control.model.description import load_urdf, plain_urdf
 
 
 def xacro(body):
@@ -93,3 +93,32 @@ def test_runaway_expansion_is_cut_short(monkeypatch):
     )
     with pytest.raises(ContactControlError, match="expands to over 500"):
         load_urdf(xacro(doubling))
+
+
+def test_what_a_state_publisher_sends_is_plain_urdf():
+    comments = '<?xml version="1.0"?><!-- made from <xacro:include filename="${a}"/> -->\n'
+    declared = chain().replace("<robot ", '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" ')
+    text = plain_urdf(comments + declared, "the topic")
+    assert "xmlns:xacro" in text
+    assert load_arm(text, "tool").urdf == text
+
+
+NOT_PLAIN = [
+    ("must be a URDF's XML", "package://robot_contact_control/urdf/arm6.urdf.xacro"),
+    ("must be a URDF's XML", __file__),
+    ("must be a URDF's XML", ""),
+    ("not well-formed", "<robot>"),
+    ("starts with <sdf>", "<sdf/>"),
+    ("holds xacro", xacro('<link name="${1 + 1}"/>')),
+    ("holds xacro", xacro('<link name="$(env HOME)"/>')),
+    ("holds xacro", xacro('<link name="&#36;{1 + 1}"/>')),
+    ("holds xacro", xacro("<a>${1 + 1}</a>")),
+    ("holds xacro", xacro('<xacro:include filename="links.xacro"/>')),
+    ("holds xacro", xacro("<a><![CDATA[<!--]]></a><xacro:arm/><!-- -->")),
+]
+
+
+@pytest.mark.parametrize(("cause", "text"), NOT_PLAIN)
+def test_only_plain_urdf_is_taken_from_outside(cause, text):
+    with pytest.raises(ContactControlError, match=f"^the topic .*{cause}"):
+        plain_urdf(text, "the topic")
