@@ -1,6 +1,7 @@
 """What tells one build of the kernels from another. Importing this does not load numba."""
 
 import hashlib
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -25,9 +26,13 @@ def target_machine() -> Any:
     return target.create_target_machine(name, features, opt=3, reloc="pic", codemodel="small")
 
 
-def build_key() -> str:
-    """Return a digest of everything that the machine code depends on."""
-    digest = hashlib.sha256(repr((_processor(), version("numba"), version("llvmlite"))).encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:24]
+def read_sources() -> dict[str, bytes]:
+    """Return the content of each of the kernels' files, by its path within their folder."""
+    folder = Path(__file__).parent
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("[!.]*.py")}
+
+
+def build_key(sources: Mapping[str, bytes]) -> str:
+    """Return a digest of everything that the machine code for `sources` depends on."""
+    inputs = _processor(), version("numba"), version("llvmlite"), sorted(sources.items())
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()[:24]

@@ -8,15 +8,18 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 import llvmlite.binding as llvm
 
 from robot_contact_control.errors import RunError
-from robot_contact_control.kernels.identity import build_key, target_machine
+from robot_contact_control.kernels.block import LAYOUT_HASH, LAYOUT_VERSION
+from robot_contact_control.kernels.identity import build_key, read_sources, target_machine
 
 _LOG = logging.getLogger(__name__)
+_PACKAGE = Path(__file__).resolve().parents[1]
 _DIGEST_BYTES = 32
 _WORD = ctypes.c_int64
 
@@ -37,21 +40,28 @@ def cache_directory() -> Path:
     raise RunError("no private folder to cache the compiled kernels in; set XDG_CACHE_HOME")
 
 
-def _compile(folder: Path) -> bytes:
-    """Compile in a process of its own, which keeps numba and its memory out of this one."""
+def _compile(sources: Mapping[str, bytes], folder: Path) -> bytes:
+    """Compile in a process of its own, which keeps numba and its memory out of this one.
+
+    Its kernels are a copy of `sources`, so an edit made meanwhile cannot get into the code.
+    """
     _LOG.warning("compiling the control kernels; this happens once and takes about a minute")
     environment = {name: value for name, value in os.environ.items() if "NUMBA_" not in name}
     environment["NUMBA_OPT"] = "0"  # the linked module is optimised once, as a whole
-    root = str(Path(__file__).resolve().parents[2])
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")]))
-    with tempfile.NamedTemporaryFile(dir=folder, suffix=".o") as output:
-        command = [sys.executable, "-m", "robot_contact_control.kernels.entries", output.name]
-        result = subprocess.run(
-            command, env=environment, capture_output=True, text=True, cwd=folder
-        )
+    with tempfile.TemporaryDirectory(dir=folder) as root:
+        package, output = Path(root, "robot_contact_control"), Path(root, "kernels.o")
+        for name, content in sources.items():
+            (package / "kernels" / name).parent.mkdir(parents=True, exist_ok=True)
+            (package / "kernels" / name).write_bytes(content)
+        (package / "__init__.py").write_text(f"__path__.append({str(_PACKAGE)!a})")  # the rest
+        paths = filter(None, [root, os.environ.get("PYTHONPATH")])
+        environment["PYTHONPATH"] = os.pathsep.join(paths)
+        command = [sys.executable, "-m", "robot_contact_control.kernels.entries", str(output)]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, cwd=root)
         if result.returncode:
-            raise RunError(f"compiling the kernels failed:\n{result.stderr[-3000:]}")
-        return output.read()
+            errors = result.stderr.replace(root, str(_PACKAGE.parent))
+            raise RunError(f"compiling the kernels failed:\n{errors[-3000:]}")
+        return output.read_bytes()
 
 
 def _read_cached(path: Path) -> bytes | None:
@@ -63,14 +73,17 @@ def _read_cached(path: Path) -> bytes | None:
 @cache
 def object_code() -> bytes:
     """Return the kernels as an object file, compiling them unless an intact copy is cached."""
-    folder = cache_directory()
-    path = folder / f"kernels-{build_key()}.bin"
+    folder, sources = cache_directory(), read_sources()
+    path = folder / f"kernels-{build_key(sources)}.bin"
     if (code := _read_cached(path)) is not None:
         return code
     with path.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # nodes that start together compile only once
         if (code := _read_cached(path)) is None:
-            code = _compile(folder)
+            try:
+                code = _compile(sources, folder)
+            except OSError as error:
+                raise RunError(f"cannot compile the kernels in {folder}: {error}") from None
             try:
                 path.write_bytes(hashlib.sha256(code).digest() + code)
             except OSError as error:
@@ -86,6 +99,14 @@ class Library:
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code()))
         self._engine.finalize_object()
         address = self._engine.get_function_address
+        layout = [
+            ctypes.PYFUNCTYPE(_WORD)(address(f"rcc_layout_{x}"))() for x in ("version", "hash")
+        ]
+        if layout != [LAYOUT_VERSION, LAYOUT_HASH]:
+            raise RunError(
+                "the compiled kernels lay out the block differently from this process: their "
+                "source has changed since it started. Start it again"
+            )
         # PYFUNCTYPE keeps the interpreter lock: winning it back could take longer than a cycle.
         self.cycle = ctypes.PYFUNCTYPE(None, _WORD, _WORD)(address("rcc_cycle"))
         self.publish = ctypes.PYFUNCTYPE(None, *[_WORD] * 3)(address("rcc_publish"))
