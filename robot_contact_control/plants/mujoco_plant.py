@@ -245,6 +245,12 @@ class MujocoPlant:
             self.data.xfrc_applied[self._link_push[0]] = 0.0
         self._link_push = (body, lever, force) if force.any() else None
 
+    def carry(self, mass: float) -> None:
+        """Hang a point mass on the tool point, until it is replaced. The sensor feels it."""
+        added = within("the carried mass", mass, 0, 1000) - self.model.body_mass[self._tool_body]
+        self.model.body_mass[self._tool_body] += added
+        self.model.body_subtreemass[: self._tool_body + 1] += added
+
     def remove(self, body: str) -> None:
         """Take a body out of the scene, for good."""
         geoms = (
