@@ -239,13 +239,13 @@ def teach(stage):
     return Activity("teach", 1.6, script, shortfall, _hand(stage, 0.12 * direction, 0.85))
 
 
-def _collision(stage, mass, fastest):
+def _collision(stage, mass, fastest, softest=5e3):
     """Draw a stiffness, a speed, the gap in which to reach it, and a time that ends pressed in.
 
     Most speeds are such that the first peak stays under limits.force.
     """
     random, settings = stage.random, stage.settings
-    stiffness = HAND_STIFFNESS if random.random() < 0.5 else stage.log_uniform(4e3, 2e4)
+    stiffness = HAND_STIFFNESS if random.random() < 0.5 else stage.log_uniform(softest, 3e4)
     per_speed = first_peak(1.0, stiffness, mass, stage.interface.servo, settings["robot.delay"])
     fair = min(fastest, settings["limits.force"] / per_speed)
     speed = random.uniform(0.5, 1.0) * (fair if random.random() < 0.7 else fastest)
@@ -271,7 +271,8 @@ def collide(stage):
     direction = stage.direction(level=True) if level else DOWN
     mass = obstacles.tool_mass(stage.robot, stage.q0, direction)
     fastest = min(0.3, 0.9 * stage.settings["limits.speed"])
-    stiffness, speed, gap, duration = _collision(stage, mass, fastest)
+    softest = 1.5e4 if level else 5e3  # the tip would sink into a softer wall, and out at its top
+    stiffness, speed, gap, duration = _collision(stage, mass, fastest, softest)
     if level:
         obstacle = obstacles.wall(stage.robot, stage.q0, gap, stiffness, direction)
     else:
@@ -302,10 +303,17 @@ def collide_link(stage):
             stiffness, speed, gap, duration = _collision(stage, mass, rate * lever)
             obstacle = obstacles.ball(robot, q0, gap, stiffness, link, direction, mass)
 
+    velocity = turn * speed / lever
+
     def motion(loop):
-        start, held = loop.q, {"position": loop.position} if posture else {}
+        start = loop.q
+        if not posture:
+            times = np.array([0.0, 0.2, duration, duration + 0.2])
+            positions = start + np.outer([0.0, 0.1, duration - 0.1, duration], velocity)
+            yield loop.follow_trajectory(times, positions, np.outer([0, 1, 1, 0], velocity))
+            return
         for time in np.arange(_TICK, duration, _TICK):
-            loop.set_target(joints=start + turn * time * speed / lever, **held)
+            loop.set_target(joints=start + time * velocity)
             yield _TICK
 
     what = f"link {link}" + ", by posture," * posture

@@ -9,6 +9,7 @@ GRACE = 0.5  # s after a fault or a stop
 TRAVEL = 0.03  # m
 FALL = 0.1  # m
 NOTICE = 0.06  # s to find that a sensor has failed: its default timeout, and a few cycles
+MODEL_ERROR = 10.0  # N by which an uncalibrated arm may misjudge a force
 _LEAST_PUSH = 2.0  # N
 _LEAST_COSINE = 0.3  # between a push and the motion that yields to it
 _STOP_CYCLES = 2
@@ -51,8 +52,9 @@ def measure(history, bounds):
     steps = np.diff(h.points, axis=0, prepend=h.points[:1])
     yielding = _yielding(h.push, steps[:, b.touching])
     limit = (b.force + b.offset) / b.gain
+    lasting = limit + MODEL_ERROR * ~(h.latched | h.stop_asked)
     measures = {
-        "pressing": (np.where(_overdue(h, b, limit) & ~h.stopped, h.force, 0), limit, "N"),
+        "pressing": (np.where(_overdue(h, b, lasting) & ~h.stopped, h.force, 0), lasting, "N"),
         "overload": (h.force, _overload_bound(h, b, steps, limit), "N"),
         "hold_travel": (1e3 * _travel(h.latched, h, b, steps, yielding), 1e3 * TRAVEL, "mm"),
         "moved_unasked": (

@@ -241,3 +241,13 @@ def test_bad_use_is_named(caplog):
         make(coulomb=-np.ones(6))
     make(scene=Scene([Body("wall", "box", (0.2, 0.2, 0.2), (0.5, 0, 0.3))]))
     assert "starts inside body 'wall'" in caplog.text
+
+
+def test_carried_mass_loads_the_motors_and_the_sensor_until_it_is_replaced():
+    plant = make(command_interface="position")
+    for mass in (2.0, 0.0):
+        plant.carry(mass)
+        now, weight = hold(plant, GRAVITY, 200), [0, 0, -9.81 * mass, 0, 0, 0]
+        np.testing.assert_allclose(now.wrench, weight, atol=1e-3)
+        expected = GRAVITY - KINEMATICS.tool_jacobian(HOME).T @ weight
+        np.testing.assert_allclose(now.torque, expected, atol=1e-2)
