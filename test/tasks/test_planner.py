@@ -188,6 +188,15 @@ def test_its_parameters_come_from_files_and_overrides(tmp_path):
     assert configuration.node_values["planner"]["planner.speed"] == 0.1
 
 
-def test_the_package_loads_without_ompl():
-    code = "import sys, robot_contact_control; sys.exit('ompl' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_only_the_planner_loads_ompl():
+    code = """
+import sys
+from robot_contact_control import Controller
+from robot_contact_control.nodes import controller, detector, loop_process, recorder, supervisor
+from robot_contact_control.scenarios.arms import load_configuration
+load_configuration()
+print("ompl" in sys.modules)
+import robot_contact_control.tasks.planning.planner
+print("ompl" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"False", b"True"]
