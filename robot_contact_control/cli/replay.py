@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,6 +12,7 @@ from robot_contact_control.cli.outcome import Outcome
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.recording.incidents import incident_lines
 from robot_contact_control.recording.logs import read_log
 from robot_contact_control.recording.mapping import parse_mapping
 from robot_contact_control.recording.read_ahead import read_ahead
@@ -42,7 +44,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     chunks = read_log(arguments.log, settings, parse_mapping(arguments.map), findings)
     chunks = read_ahead(chunks, findings)
     if arguments.report:
-        result = _replay_with_report(chunks, settings, arguments.log, arguments.report)
+        result = _replay_with_report(chunks, settings, findings, arguments.log, arguments.report)
     else:
         result = replay(chunks, settings)
     data = {
@@ -53,13 +55,15 @@ def run(arguments: argparse.Namespace) -> Outcome:
         "units": findings.units,
         "skipped": dict(findings.skipped),
         "gaps": findings.gaps,
+        "damage": findings.damage,
+        "incidents": [asdict(incident) for incident in findings.incidents],
         "report": arguments.report,
     }
     return Outcome(True, _text(result, findings), data)
 
 
 def _replay_with_report(
-    chunks: Iterator[Samples], settings: Settings, log: Path, page: Path
+    chunks: Iterator[Samples], settings: Settings, findings: Findings, log: Path, page: Path
 ) -> Replay:
     from robot_contact_control.recording.report import write_report  # Matplotlib is slow to load
 
@@ -68,7 +72,9 @@ def _replay_with_report(
     with TemporaryDirectory() as folder:
         with Recorder(Path(folder) / "replay.mcap", settings) as recorder:
             result = replay(chunks, settings, recorder)
-        write_report(recorder.path, page, title=f"Replay of {log.name}")
+            for incident in findings.incidents:
+                recorder.add_incident(incident)
+        write_report(recorder.path, page, f"Replay of {log.name}", findings.damage)
     return result
 
 
@@ -96,4 +102,6 @@ def _text(result: Replay, findings: Findings) -> str:
         lines.append(
             f"{start.time:15.3f}{end.time:15.3f}{end.peak_force:10.1f}  {end.nature:8}{end.link}"
         )
+    if findings.incidents:
+        lines += ["", "In the run that was recorded:", *incident_lines(findings.incidents)]
     return "\n".join(lines)

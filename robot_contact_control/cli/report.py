@@ -1,11 +1,13 @@
 """`contact-control report`: a page of plots for a recording."""
 
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 
 from robot_contact_control.cli.outcome import Outcome
+from robot_contact_control.recording.incidents import incident_lines
 from robot_contact_control.recording.new_files import unused_name
-from robot_contact_control.recording.report import faults, write_report
+from robot_contact_control.recording.report import failures, faults, write_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,5 +29,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
         "lost_cycles": overview.recording.lost,
         "contacts": len(overview.contacts),
         "faults": faults(overview),
+        "failures": failures(overview),
+        "incidents": [asdict(incident) for incident in overview.incidents],
+        "damage": overview.recording.damage,
     }
-    return Outcome(True, f"Wrote {page}", data)
+    return Outcome(True, "\n".join([*incident_lines(overview.incidents), f"Wrote {page}"]), data)

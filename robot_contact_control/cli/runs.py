@@ -7,6 +7,7 @@ from pathlib import Path
 
 from robot_contact_control.cli.outcome import Outcome
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.recording.incidents import incident_lines
 from robot_contact_control.recording.recorder import Recorder
 from robot_contact_control.recording.report import write_plot, write_report
 from robot_contact_control.scenarios.judge import METRICS
@@ -45,6 +46,7 @@ def conclude(trial: Trial, result: Result, recording: Path) -> Outcome:
         f"{trial.scenario.name} {verdict} on the {trial.plant} plant in {trial.simulator}, "
         f"seed {trial.seed}",
         *(f"  {failure}" for failure in result.failures),
+        *([] if result.success else incident_lines(result.incidents)),
         "",
         *(_metric_line(name, value) for name, value in result.metrics.items()),
         "",
@@ -56,6 +58,7 @@ def conclude(trial: Trial, result: Result, recording: Path) -> Outcome:
         "plant": trial.plant,
         "seed": trial.seed,
         "failures": result.failures,
+        "incidents": [asdict(incident) for incident in result.incidents],
         "metrics": result.metrics,
         "events": [asdict(event) for event in result.events],
         "supervisor": [

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from rclpy.parameter import parameter_value_to_python
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.block import RING_SIZE, Block
+from robot_contact_control.kernels.codes import Fault
 from robot_contact_control.nodes.arm_node import ArmNode, run_node
 from robot_contact_control.nodes.block_link import BlockLink
 from robot_contact_control.nodes.diagnostics import ERROR, OK, WARN
@@ -20,7 +22,7 @@ from robot_contact_control.nodes.schema import RECORDING
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.realtime.ring import RingReader
-from robot_contact_control.realtime.shared import RECORDER
+from robot_contact_control.realtime.shared import HOST, RECORDER
 from robot_contact_control.recording.black_box import BlackBox
 from robot_contact_control.recording.heap import return_large_buffers
 from robot_contact_control.tasks.schema import SUPERVISOR
@@ -28,6 +30,7 @@ from robot_contact_control.tasks.schema import SUPERVISOR
 _PERIOD = 0.2  # s; the ring holds seconds
 _ANSWER_TIME = 2.0  # s
 _BACKLOG = RING_SIZE * 7 // 8  # records from before the start, so that a late one loses nothing
+_PART_OF_ENDING = (Fault.NODE_LOST, Fault.STOP_REQUESTED)  # which the nodes' own end causes
 _OWNERS = {"contact_controller": CONTROLLER, "contact_detector": DETECTOR, "supervisor": SUPERVISOR}
 
 
@@ -77,33 +80,49 @@ class RecorderNode(ArmNode):
         box, link = self._box, self._link
         if box is None or link is None:
             return
-        self._drain(box)
-        if link.update() and link.shared is not None:
+        self._follow(box, link, self.lifetime.is_over())
+        shared = link.shared
+        link.update()
+        if link.shared is not shared and self._source is not None:
+            self._drain(box)
+            box.lose_source(bool(self._source[0].output.enabled) and not self.lifetime.is_over())
+            self._source = None
+        if link.shared is not shared and link.shared is not None:
             self._source = link.shared.block, RingReader(link.shared.block, _BACKLOG)
             self._unknown = dict.fromkeys(_OWNERS, 0.0)
-        elif link.shared is None and self._source is not None:
-            self._source = None
-            box.lose_source()
+        box.tidy()
         for node, due in list(self._unknown.items()):
             if time.monotonic() >= due and self._clients_by_node[node].service_is_ready():
                 self._ask(box, node)
         self.diagnostics.update(*self._summary(box), lambda: self._values(box))
 
     def on_exit(self) -> None:
-        """Complete the open file."""
+        """Complete the open files, and save what has happened since the last tick."""
         if self._box is not None:
-            if self._box.recorder is not None:  # the nodes' own end is not a fault to save
-                self._drain(self._box)
-            self._box.stop()
+            if self._link is not None:
+                self._follow(self._box, self._link, ending=True)
+            self._box.close()
         if self._link is not None:
             self._link.close()
 
-    def _drain(self, box: BlackBox) -> None:
+    def _follow(self, box: BlackBox, link: BlockLink, ending: bool) -> None:
+        """Take the new records, and notice a loop that has gone while its block stays."""
+        if link.shared is None:
+            return
+        gone = not link.shared.is_held(HOST)  # first, so that its last cycles are read
+        self._drain(box, _PART_OF_ENDING if ending else ())
+        if gone:
+            # Our own loop ends with the nodes. The plugin lets go of the arm before it does, and
+            # its death is what ends a launch.
+            orderly = ending and self.settings["host"] != "external"
+            box.lose_source(bool(link.shared.block.output.enabled) and not orderly)
+
+    def _drain(self, box: BlackBox, ignored: Collection[Fault] = ()) -> None:
         if self._source is not None:
             block, ring = self._source
             lost, records, timing = ring.lost, ring.read(), block.timing
             figures = float(timing.late_cycles), timing.mean_compute, timing.worst_compute
-            box.feed(records, ring.lost - lost, figures)
+            box.feed(records, ring.lost - lost, figures, ignored)
 
     def _ask(self, box: BlackBox, node: str) -> None:
         """The answer may be lost, so the question stands until one comes."""

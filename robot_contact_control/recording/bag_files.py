@@ -8,29 +8,31 @@ import logging
 import re
 import sqlite3
 import struct
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import lz4.frame
-import zstandard
 from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC
 
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.recording.mcap_records import (
+    MALFORMED,
+    RECORD,
+    intact_records,
+    text_at,
+    unzstd,
+)
 
-LARGEST_CHUNK = 1 << 30  # bytes
 _BATCH_MESSAGES = 4096
 _BATCH_BYTES = 1 << 23
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_RECORD = struct.Struct("<BQ")
 _MESSAGE = struct.Struct("<BQH4xQ8x")
-_CHUNK = struct.Struct("<16xQI")
 _logger = logging.getLogger(__name__)
 
 
@@ -86,40 +88,36 @@ def bag_files(path: Path) -> list[Path]:
     return sorted(files, key=lambda file: (len(file.name), file.name))
 
 
-def read_batches(path: Path, wanted: Filter) -> Iterator[Batch]:
-    """Yield the messages of the wanted topics, a few thousand at a time."""
-    for file in bag_files(path):
-        magic = _magic(file)
-        if not magic.startswith((MCAP0_MAGIC, _SQLITE_MAGIC)):
-            raise ContactControlError(f"{file} is {'not MCAP or SQLite' if magic else 'empty'}")
-        read = _read_sqlite if magic == _SQLITE_MAGIC else _read_mcap
+def read_batches(
+    path: Path, wanted: Filter, on_damage: Callable[[str], None] = _logger.warning
+) -> Iterator[Batch]:
+    """Yield the intact messages of the wanted topics, a few thousand at a time."""
+    for number, file in enumerate(bag_files(path)):
         try:
-            for batch in read(file, wanted):
+            for batch in _read_file(file, wanted, on_damage):
                 for messages in batch.values():
                     if messages.payloads[0].startswith(_ZSTD_MAGIC):
-                        messages.payloads = [_unzstd(data) for data in messages.payloads]
+                        messages.payloads = [unzstd(data) for data in messages.payloads]
                 yield batch
-        except (
-            ValueError,
-            RuntimeError,
-            struct.error,
-            sqlite3.Error,
-            zstandard.ZstdError,
-        ) as error:
-            raise ContactControlError(f"{file} is damaged, or not a rosbag2: {error}") from None
+        except (*MALFORMED, sqlite3.Error) as error:
+            problem = f"{file} is damaged, or not a rosbag2: {error}"
+            if not number:
+                raise ContactControlError(problem) from None
+            on_damage(f"{problem}; the bag's other files were read")
 
 
-def _unzstd(data: bytes) -> bytes:
-    pieces, size = [], 0
-    for piece in zstandard.ZstdDecompressor().read_to_iter(data, write_size=1 << 20):
-        pieces.append(piece)
-        if (size := size + len(piece)) > LARGEST_CHUNK:
-            raise ValueError(f"a chunk is larger than {LARGEST_CHUNK:,} bytes")
-    return b"".join(pieces)
+def _read_file(path: Path, wanted: Filter, on_damage: Callable[[str], None]) -> Iterator[Batch]:
+    magic = _magic(path)
+    if not magic.strip(b"\0"):
+        raise ValueError("it begins with zeros" if magic else "it is empty")
+    if not magic.startswith((MCAP0_MAGIC, _SQLITE_MAGIC)):
+        raise ValueError("it is not MCAP or SQLite")
+    return (_read_sqlite if magic == _SQLITE_MAGIC else _read_mcap)(path, wanted, on_damage)
 
 
-def _read_sqlite(path: Path, wanted: Filter) -> Iterator[Batch]:
+def _read_sqlite(path: Path, wanted: Filter, on_damage: Callable[[str], None]) -> Iterator[Batch]:
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+        database.execute("PRAGMA writable_schema = ON")  # or a short file is refused whole
         listed = database.execute("SELECT id, name, type FROM topics").fetchall()
         topics = {
             int(key or 0): topic for key, *rest in listed if wanted(topic := Topic(*map(str, rest)))
@@ -129,7 +127,8 @@ def _read_sqlite(path: Path, wanted: Filter) -> Iterator[Batch]:
             " FROM messages "
             f"WHERE +topic_id IN ({','.join(map(str, topics))}) ORDER BY id"
         )
-        while some := rows.fetchmany(_BATCH_MESSAGES):
+        intact = _until_damage(rows, path, on_damage)
+        while some := list(islice(intact, _BATCH_MESSAGES)):
             batch: Batch = defaultdict(Messages)
             for key, time, data in some:
                 messages = batch[topics[key]]
@@ -138,67 +137,55 @@ def _read_sqlite(path: Path, wanted: Filter) -> Iterator[Batch]:
             yield dict(batch)
 
 
-def _text(data: bytes, at: int) -> tuple[str, int]:
-    end = at + 4 + struct.unpack_from("<I", data, at)[0]
-    return data[at + 4 : end].decode(), end
+def _until_damage(
+    rows: sqlite3.Cursor, path: Path, on_damage: Callable[[str], None]
+) -> Iterator[tuple[int, int, bytes]]:
+    """SQLite has no checksums, so the last row before the damage is not trusted."""
+    held = None
+    try:
+        for row in rows:
+            if held:
+                yield held
+            held = row
+    except sqlite3.DatabaseError as error:
+        on_damage(f"{path} is cut short or damaged ({error}); it was read up to there")
+    else:
+        yield from filter(None, [held])
 
 
-def _unpack_chunk(body: bytes) -> bytes:
-    size, checksum = _CHUNK.unpack_from(body)
-    compression, at = _text(body, _CHUNK.size)
-    data = body[at + 8 : at + 8 + struct.unpack_from("<Q", body, at)[0]]
-    if compression == "zstd":
-        data = _unzstd(data)
-    elif compression == "lz4":
-        data = lz4.frame.LZ4FrameDecompressor().decompress(data, LARGEST_CHUNK)
-    elif compression:
-        raise ValueError(f"unknown compression {compression!r:.40}")
-    if len(data) != size or (checksum and zlib.crc32(data) != checksum):
-        raise ValueError("a chunk fails its checksum")
-    return data
-
-
-def _data_records(path: Path) -> Iterator[bytes]:
-    """Yield runs of whole records, with chunks unpacked."""
-    with path.open("rb") as stream:
-        stream.seek(len(MCAP0_MAGIC))
-        while len(head := stream.read(_RECORD.size)) == _RECORD.size:
-            opcode, length = _RECORD.unpack(head)
-            if opcode in (Opcode.DATA_END, Opcode.FOOTER):
-                return
-            if not opcode or length > LARGEST_CHUNK or len(body := stream.read(length)) < length:
-                break
-            yield _unpack_chunk(body) if opcode == Opcode.CHUNK else head + body
-    _logger.warning("%s is cut short; it was read up to its last whole chunk", path)
-
-
-def _read_mcap(path: Path, wanted: Filter) -> Iterator[Batch]:
+def _read_mcap(path: Path, wanted: Filter, on_damage: Callable[[str], None]) -> Iterator[Batch]:
     kinds: dict[int, str] = {}
     topics: dict[int, Topic] = {}
     batch: Batch = defaultdict(Messages)
     size = 0
     message, unpack, head = int(Opcode.MESSAGE), _MESSAGE.unpack_from, _MESSAGE.size
-    for data in _data_records(path):
+    for data in intact_records(path, on_damage):
         at, end = 0, len(data)
-        while at < end:
-            start = at
-            if data[at] == message:
-                _, length, channel, time = unpack(data, at)
+        try:
+            while at < end:
+                start = at
+                if data[at] == message:
+                    _, length, channel, time = unpack(data, at)
+                    at += 9 + length
+                    if at > end or (at < end and not data[at]):
+                        raise ValueError("a message is not whole")
+                    if channel in topics:
+                        messages = batch[topics[channel]]
+                        messages.times.append(time)
+                        messages.payloads.append(data[start + head : at])
+                        size += max(length, _BATCH_BYTES // _BATCH_MESSAGES)
+                    continue
+                opcode, length = RECORD.unpack_from(data, at)
                 at += 9 + length
-                if channel in topics:
-                    messages = batch[topics[channel]]
-                    messages.times.append(time)
-                    messages.payloads.append(data[start + head : at])
-                    size += max(length, _BATCH_BYTES // _BATCH_MESSAGES)
-                continue
-            opcode, length = _RECORD.unpack_from(data, at)
-            at += 9 + length
-            if opcode == Opcode.SCHEMA:
-                kinds[struct.unpack_from("<H", data, start + 9)[0]] = _text(data, start + 11)[0]
-            elif opcode == Opcode.CHANNEL:
-                channel, schema = struct.unpack_from("<HH", data, start + 9)
-                if wanted(topic := Topic(_text(data, start + 13)[0], kinds.get(schema, ""))):
-                    topics[channel] = topic
+                if opcode == Opcode.SCHEMA:
+                    (schema,) = struct.unpack_from("<H", data, start + 9)
+                    kinds[schema] = text_at(data, start + 11)[0]
+                elif opcode == Opcode.CHANNEL:
+                    channel, schema = struct.unpack_from("<HH", data, start + 9)
+                    if wanted(topic := Topic(text_at(data, start + 13)[0], kinds.get(schema, ""))):
+                        topics[channel] = topic
+        except (ValueError, struct.error):  # only records without a checksum get this far
+            on_damage(f"{path} has a damaged record; the rest of its chunk was left out")
         if size >= _BATCH_BYTES:
             yield dict(batch)
             batch, size = defaultdict(Messages), 0

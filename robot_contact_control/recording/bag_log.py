@@ -6,17 +6,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rosbags.serde import SerdeError
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError, unknown_name
 from robot_contact_control.recording import cdr, topics
 from robot_contact_control.recording.bag_files import Messages, Topic, read_batches
 from robot_contact_control.recording.csv_columns import is_measurement
+from robot_contact_control.recording.incidents import Incident
 from robot_contact_control.recording.mapping import LogMapping
 from robot_contact_control.recording.samples import Findings, Samples
 
 _SURVEY_TIME = 2.0  # s after the first fitting topic in which others are looked for
 _CLOCKS = ("header", "logged")
+_INCIDENTS = Topic(topics.INCIDENTS, cdr.TEXT)
 
 
 def _groups(messages: Messages, kind: str) -> Iterator[tuple[cdr.Layout, Any, cdr.Payloads]]:
@@ -43,7 +46,7 @@ class _Survey:
         self.names: dict[str, set[str]] = {}
         self.fitting: dict[str, bool] = {}  # with all joints; tells whether its headers advance
         found_at = np.inf
-        for batch in read_batches(path, self._note):
+        for batch in read_batches(path, self._note, lambda _: None):
             for (name, _), messages in batch.items():
                 for layout, rows, payloads in _groups(messages, cdr.JOINT_STATE):
                     self.names.setdefault(name, set()).update(layout.names)
@@ -118,6 +121,16 @@ def _readings(messages: Messages, by_header: bool) -> Array:
     return table
 
 
+def _incidents(messages: Messages) -> list[Incident]:
+    try:
+        return [
+            Incident.from_json(time / 1e9, cdr.decode(payload, cdr.TEXT).data)
+            for time, payload in zip(messages.times, messages.payloads, strict=True)
+        ]
+    except (ValueError, KeyError, TypeError, SerdeError) as error:
+        raise ContactControlError(f"its {topics.INCIDENTS} are damaged: {error}") from None
+
+
 def read_bag(
     path: Path, joints: Sequence[str], mapping: LogMapping, findings: Findings
 ) -> Iterator[Samples]:
@@ -142,7 +155,11 @@ def read_bag(
         time=_CLOCKS[not by_header], q=states.name, v=states.name, torque=states.name
     )
     waiting = np.empty((0, 7))
-    for batch in read_batches(path, (states, sensor).__contains__):
+    for batch in read_batches(
+        path, (states, sensor, _INCIDENTS).__contains__, findings.note_damage
+    ):
+        if _INCIDENTS in batch:
+            findings.incidents += _incidents(batch[_INCIDENTS])
         if sensor in batch:
             waiting = np.vstack(
                 [waiting[-len(batch[sensor].times) - 1000 :], _readings(batch[sensor], by_header)]

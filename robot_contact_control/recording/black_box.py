@@ -1,38 +1,26 @@
 """Records a live arm: everything while asked to, and otherwise the seconds around each fault."""
 
-import logging
-import re
 from collections import deque
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import datetime, timezone
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from robot_contact_control.contact.events import ContactEvent, EventTracker
-from robot_contact_control.errors import ContactControlError
+from robot_contact_control.contact.events import EventTracker
 from robot_contact_control.kernels.codes import Fault
 from robot_contact_control.parameters.settings import Settings
-from robot_contact_control.recording.new_files import unused_name
+from robot_contact_control.recording.fault_files import FaultFile
+from robot_contact_control.recording.live_file import Batch, LiveFile, dated_name
 from robot_contact_control.recording.recorder import Recorder
-from robot_contact_control.recording.topics import LOOP_TIMING
 
 CYCLES_BEFORE_FAULT = 10_000
 CYCLES_AFTER_FAULT = 1_000
-MOST_FAULT_FILES = 20
-_FAULT_FILE = re.compile(r"fault-\d{8}T\d{6}\.\d{3}Z-[a-z_]+(-\d+)?\.mcap")
-_logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class _Batch:
-    records: Any
-    events: list[ContactEvent]
-    lost: int
-    timing: tuple[float, float, float]
-    parameters: dict[str, Any]  # shared between batches until one changes
+LOOP_LOST = "loop_lost"
+_LOOP_LOST_TEXT = (
+    "the control loop's process ended after this cycle, while it was in control of the arm; "
+    "look in its output and in the system's log for the reason, then start it again"
+)
 
 
 def _listed(value: Any) -> Any:
@@ -40,20 +28,31 @@ def _listed(value: Any) -> Any:
 
 
 class BlackBox:
-    """Writes files into `folder`. `problem` says why the last attempt failed, if it did."""
+    """Writes files into `folder`. Call `feed` a few times a second, with records or without."""
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder = folder
-        self.recorder: Recorder | None = None
         self.last_file: Path | None = None
-        self.problem = ""
         self._settings, self._tracker = settings, EventTracker(settings)
         self._parameters = dict(settings)
-        self._written: dict[str, Any] | None = None  # the parameters in the open file
-        self._history: deque[_Batch] = deque()
+        self._run: LiveFile | None = None
+        self._faults: dict[str, FaultFile] = {}  # by cause, until they are whole on the disk
+        self._history: deque[Batch] = deque()
         self._in_history = 0
         self._fault: int | None = None
-        self._cycles_left = np.inf  # in the open file
+
+    @property
+    def recorder(self) -> Recorder | None:
+        """That of the run, or else of the newest fault that is being written."""
+        files = self._run, *(fault.file for fault in reversed(self._faults.values()))
+        return next((file.recorder for file in files if file), None)
+
+    @property
+    def problem(self) -> str:
+        """Why something cannot be written at present, or nothing."""
+        if self._run and self._run.recorder.failing:
+            return str(self._run.recorder.error)
+        return next((fault.problem for fault in self._faults.values() if fault.problem), "")
 
     def set_parameters(self, changes: Mapping[str, Any]) -> None:
         """Note the values that hold from now on."""
@@ -62,84 +61,81 @@ class BlackBox:
 
     def start(self) -> None:
         """Record every cycle to a new file, or raise."""
-        self._open("run", "", self._parameters)
+        run = LiveFile(self.folder / dated_name("run"), self._settings, self._parameters)
+        self.stop()
+        self._run, self.last_file = run, run.recorder.path
 
     def stop(self) -> None:
-        """Close the open file, if there is one."""
-        if self.recorder is not None:
-            self.recorder.close()
-            self.problem = self.recorder.error or ""
-        self.recorder, self._cycles_left = None, np.inf
+        """End the recording of every cycle, if there is one."""
+        if self._run is not None:
+            self._run.recorder.close()
+        self._run = None
 
-    def feed(self, records: Any, lost: int, timing: tuple[float, float, float]) -> None:
+    def close(self) -> None:
+        """Complete every file, with a last try for the faults that could not be written."""
+        self.stop()
+        for fault in self._faults.values():
+            fault.end()
+            fault.retry(self.folder, at_once=True)
+        self._faults.clear()
+
+    def feed(
+        self,
+        records: Any,
+        lost: int,
+        timing: tuple[float, float, float],
+        ignored: Collection[Fault] = (),
+    ) -> None:
         """Take the next records, the number lost before them, and the loop's timing."""
-        if not len(records):
-            if self.recorder is not None:
-                self.recorder.add_lost(lost)
-                self.recorder.flush()
-            return
-        batch = _Batch(records, self._tracker.feed(records), lost, timing, self._parameters)
-        faults = records["fault"]
-        before = np.append(faults[0] if self._fault is None else self._fault, faults[:-1])
-        causes, self._fault = faults[(faults != before) & (faults != Fault.NONE)], faults[-1]
-        if len(causes) and self.recorder is None:
-            self._save(Fault(causes[0]).name.lower())
-            self._cycles_left += len(records)
-        self._write(batch)
-        self._history.append(batch)
-        self._in_history += len(records)
-        while self._in_history - len(self._history[0].records) >= CYCLES_BEFORE_FAULT:
+        batch = Batch(records, self._tracker.feed(records), lost, timing, self._parameters)
+        causes = [cause for cause in self._new_faults(records) if cause not in ignored]
+        if self._run:
+            self._run.write(batch)
+            if causes:
+                self._run.recorder.sync()
+        for fault in self._faults.values():
+            fault.write(batch)
+        if len(records):
+            self._history.append(batch)
+            self._in_history += len(records)
+        for cause in causes:
+            self._save(cause.name.lower())
+        while self._history and (
+            self._in_history - len(self._history[0].records) >= CYCLES_BEFORE_FAULT
+        ):
             self._in_history -= len(self._history.popleft().records)
-        if self.recorder is not None and len(causes):
-            self.recorder.flush()
-        self._cycles_left -= len(records)
-        if self._cycles_left <= 0:
-            self.stop()
+        self.tidy()
 
-    def lose_source(self) -> None:
-        """Take the end of a loop that was in control of the arm for a fault."""
-        in_control = self._history and self._history[-1].records["enabled"][-1]
-        if self.recorder is None and in_control and not self._fault:
-            self._save("loop_lost")
-        if self._cycles_left < np.inf:
-            self.stop()
+    def lose_source(self, in_control: bool) -> None:
+        """Take the end of the loop, which is a fault if it was in control of the arm."""
+        if in_control and self._history:
+            self._history[-1] = self._history[-1].ending_in(LOOP_LOST, _LOOP_LOST_TEXT)
+            if self._run:
+                self._run.write_ending(self._history[-1])
+            self._save(LOOP_LOST)
+        for fault in self._faults.values():
+            fault.end()
         self._history.clear()
         self._in_history, self._fault = 0, None
+        self.tidy()
+
+    def tidy(self) -> None:
+        """Try again to save the faults for which there was no room."""
+        for cause, fault in list(self._faults.items()):
+            if fault.retry(self.folder):
+                self.last_file = fault.path
+            if fault.is_saved:
+                del self._faults[cause]
+
+    def _new_faults(self, records: Any) -> list[Fault]:
+        if not len(faults := records["fault"]):
+            return []
+        before = np.append(faults[0] if self._fault is None else self._fault, faults[:-1])
+        self._fault = faults[-1]
+        return [Fault(code) for code in faults[(faults != before) & (faults != Fault.NONE)]]
 
     def _save(self, cause: str) -> None:
-        """Write the last seconds to a new fault file, which stays open for a few more cycles."""
-        try:
-            older = sorted(p for p in self.folder.glob("fault-*") if _FAULT_FILE.fullmatch(p.name))
-            for path in older[: max(0, len(older) + 1 - MOST_FAULT_FILES)]:
-                path.unlink(missing_ok=True)
-            first = self._history[0].parameters if self._history else self._parameters
-            self._open("fault", f"-{cause}", first)
-        except (ContactControlError, OSError) as error:
-            self.problem = str(error)
-            _logger.warning("the fault was not saved: %s", error)
-            return
-        self._cycles_left = CYCLES_AFTER_FAULT
-        for batch in self._history:
-            self._write(batch)
-
-    def _open(self, kind: str, suffix: str, parameters: dict[str, Any]) -> None:
-        now = datetime.now(timezone.utc)
-        name = f"{kind}-{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03}Z{suffix}.mcap"
-        recorder = Recorder(unused_name(self.folder / name), self._settings, parameters)
-        self.stop()
-        self.recorder, self.last_file = recorder, recorder.path
-        self._written, self.problem = parameters, ""
-
-    def _write(self, batch: _Batch) -> None:
-        if (recorder := self.recorder) is None:
-            return
-        times = batch.records["time"]
-        if batch.parameters is not self._written:
-            recorder.add_parameters(times[0], batch.parameters)
-            self._written = batch.parameters
-        recorder.add_lost(batch.lost)
-        for event in batch.events:
-            recorder.add_event(event)
-        recorder.add_records(batch.records)
-        recorder.add_signal(LOOP_TIMING, times[-1], batch.timing)
-        self.problem = recorder.error or ""
+        """Give each cause a file of its own, also while that of another is still open."""
+        if self._run is None and cause not in self._faults:
+            fault = FaultFile(self.folder, cause, self._settings, self._history, CYCLES_AFTER_FAULT)
+            self._faults[cause], self.last_file = fault, fault.path or self.last_file

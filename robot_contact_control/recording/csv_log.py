@@ -6,7 +6,7 @@ import io
 import logging
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
@@ -30,6 +30,7 @@ _MOST_TRIED_CELLS = 4 * MOST_COLUMNS  # in the search for the headings
 _OPENING_LINES = 200  # within which the headings and the first numbers must come
 _CHUNK_LINES = 4096
 _TAIL, _LONGEST_TAIL = "unreadable at the end", 5  # lines: a cut-off one, or a row of totals
+_HOLE = "\0" * 8
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _NUMBER = re.compile(r"\s*['+−-]*(\d+([.,]\d*)?|[.,]\d+)([eE][+−-]?\d+)?\s*")
 _MISSING = ("", "na", "n/a", "#n/a", "null", "none", "-")
@@ -49,10 +50,18 @@ def _open(path: Path) -> IO[str]:
     return io.TextIOWrapper(opener(path, "rb"), encoding, errors="replace")
 
 
-def _lines(stream: IO[str]) -> Iterator[str]:
+def _lines(stream: IO[str], on_damage: Callable[[str], None]) -> Iterator[str]:
+    """Yield the lines, but for any that a stretch of zeros has cut into, as after a power cut."""
+    whole, in_hole = 0, False
     for line in iter(partial(stream.readline, LONGEST_LINE), ""):
+        if in_hole or (whole and "\0" in line and (_HOLE in line or line.endswith("\0"))):
+            if not in_hole:
+                on_damage(f"has zeros in place of text after line {whole:,}")
+            in_hole = not line.endswith("\n")
+            continue
         if len(line) == LONGEST_LINE:
             raise ContactControlError(f"it has a line of over {LONGEST_LINE:,} characters")
+        whole += 1
         yield line
 
 
@@ -208,7 +217,9 @@ def read_csv(
         raise ContactControlError("--map topic is for bags, and this is a table")
     try:
         with _open(path) as stream:
-            lines = _lines(stream)
+            lines = _lines(
+                stream, lambda text: findings.note_damage(f"{path} {text}; what is intact was read")
+            )
             opening = list(islice(lines, _OPENING_LINES))
             if not any(line.strip() for line in opening):
                 raise ContactControlError("it is empty")

@@ -71,7 +71,7 @@ def collisions(run: Overview) -> list[Collision]:
     following = starts[np.searchsorted(starts, [hit.start for hit in hits], "right")]
     felt = _Integral(spans)
     true = _TrueIntegral(spans, np.maximum(spans[:, 1], following - LEAD_TIME))
-    for part in Recording(run.recording.path).parts():
+    for part in Recording(run.recording.path, quiet=True).parts():
         if part.cycles:
             felt.extend(part.cycles["time"][:, 0], part.cycles["external_wrench"])
         if TRUE_FORCE in part.signals:

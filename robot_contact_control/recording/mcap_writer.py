@@ -181,6 +181,10 @@ class McapWriter:
         self._chunks.append(index)
         self._counts.update({channel: len(rows) for channel, rows in entries.items()})
 
+    def sync(self) -> None:
+        """Wait until what was flushed is on the disk itself."""
+        os.fsync(self._file.fileno())
+
     def release_reserve(self) -> None:
         """Give up the room that was held back, so that one small `flush` fits on a full disk."""
         self._ending = _ENDING
@@ -188,8 +192,9 @@ class McapWriter:
     def close(self) -> None:
         """Write the index, if there is room for it, and close the file."""
         with self._file, suppress(OSError):
-            self._append(b"", self._summary())
-            os.fsync(self._file.fileno())
+            with suppress(OSError):
+                self._append(b"", self._summary())
+            self.sync()
 
     def _summary(self) -> bytes:
         schemas = [item for item in self._schemas.values() if item not in self._unwritten]

@@ -9,6 +9,7 @@ import numpy as np
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.recording.envelope import Envelope
+from robot_contact_control.recording.incidents import FAULT, REFLEX, Incident
 from robot_contact_control.recording.recorded import Recording
 from robot_contact_control.recording.topics import TRUE_FORCE
 
@@ -22,6 +23,7 @@ _IF_RECORDED = (
     "gripper_opening",
     "load_mass",
 )
+_NO_FIGURES = "the recording holds no figures for it; docs/faults.md gives its cause and remedy"
 _LONGEST_LEAD = 1e5  # s; a clock that starts later is a date, and is plotted from its start
 
 
@@ -61,6 +63,7 @@ class Overview:
             raise ContactControlError(f"{path} holds no cycle")
         self.origin = self.start if self.start > _LONGEST_LEAD else 0.0
         self.contacts = self._pair_events()
+        self.incidents = sorted(self.recording.incidents or self._bare(), key=lambda x: x.time)
 
     def shows(self, curve: str) -> bool:
         """Tell whether a field was recorded, and was ever anything but zero."""
@@ -101,6 +104,12 @@ class Overview:
         last = self.chatter[-1][2] if self.chatter else 0.0
         for i in np.flatnonzero((np.diff(stiffness, prepend=last) != 0.0) & (frequency > 0.0)):
             self.chatter.append((float(times[i]), float(frequency[i]), float(stiffness[i])))
+
+    def _bare(self) -> list[Incident]:
+        """Name the faults and the reflexes of a recording that holds no words for them."""
+        faults = [(time, FAULT, name) for time, name in self.changes["fault"] if name != "none"]
+        reflexes = [(time, REFLEX, "") for time, name in self.changes["phase"] if name == REFLEX]
+        return [Incident(*found, _NO_FIGURES) for found in faults + reflexes]
 
     def _pair_events(self) -> list[Contact]:
         contacts: list[Contact] = []

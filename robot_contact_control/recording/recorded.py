@@ -1,6 +1,7 @@
 """Reads our own recordings, by field name, whatever the block's layout was when they were made."""
 
 import json
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +22,9 @@ from robot_contact_control.recording.bag_files import (
     bag_files,
     read_batches,
 )
+from robot_contact_control.recording.incidents import Incident
+
+_logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -43,30 +47,46 @@ def _numbers(messages: Messages) -> Array:
 
 
 class Recording:
-    """`parts` streams the cycles. The other attributes fill up as it goes."""
+    """`parts` streams the cycles. The other attributes fill up as it goes.
 
-    def __init__(self, path: str | Path) -> None:
+    `damage` says which parts of the file could not be read. It is also logged, unless `quiet`.
+    """
+
+    def __init__(self, path: str | Path, quiet: bool = False) -> None:
         self.path = Path(path).expanduser()
         self.format = topics.Format(0, [], {}, {})
         self.urdf = ""
         self.parameters: list[tuple[float, dict[str, Any]]] = []
         self.events: list[tuple[float, dict[str, str]]] = []
         self.notes: list[tuple[float, str]] = []
+        self.incidents: list[Incident] = []
+        self.damage: list[str] = []
         self.lost = 0
+        self._quiet = quiet
 
     def parts(self) -> Iterator[Part]:
         """Read the file, once."""
         if bag_files(self.path):
-            for batch in read_batches(self.path, _is_ours):
+            for batch in read_batches(self.path, _is_ours, self._note_damage):
                 try:
                     yield self._take(batch)
                 except (ValueError, KeyError, TypeError, SerdeError) as error:
                     raise ContactControlError(f"{self.path} is damaged: {error}") from None
+        if self.damage and not self.format.format_version:
+            raise ContactControlError(
+                f"{self.path} has lost its start, which says what its cycles hold. For its joint "
+                "states, use `contact-control replay LOG --config FILE --report PAGE`"
+            )
         if not self.format.format_version:
             raise ContactControlError(
                 f"{self.path} is not a recording of this package, or holds no cycle. "
                 "For any other log, use `contact-control replay LOG --config FILE --report PAGE`"
             )
+
+    def _note_damage(self, text: str) -> None:
+        self.damage.append(text)
+        if not self._quiet:
+            _logger.warning("%s", text)
 
     def _take(self, batch: Batch) -> Part:
         part = Part()
@@ -94,6 +114,8 @@ class Recording:
             self.parameters.append((time, json.loads(message.data)))
         elif topic == topics.NOTES:
             self.notes.append((time, message.data))
+        elif topic == topics.INCIDENTS:
+            self.incidents.append(Incident.from_json(time, message.data))
         elif topic == topics.LOST:
             self.lost = message.data
         elif topic == topics.EVENTS:

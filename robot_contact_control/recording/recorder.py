@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from time import monotonic
@@ -20,6 +20,7 @@ from robot_contact_control.kernels.estimators.layout import ContactMode
 from robot_contact_control.kernels.shapes import Joints
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.recording import cdr, topics
+from robot_contact_control.recording.incidents import FAILURE, Incident, IncidentTracker
 from robot_contact_control.recording.mcap_writer import McapWriter
 
 FLUSH_PERIOD = 0.2  # s of wall time for which data may wait in memory, while more keeps coming
@@ -53,7 +54,8 @@ class Recorder:
     `parameters`, if given, are stored as the first values in place of those in `settings`.
 
     Once it exists, a failed write raises nothing: it sets `error`, its cycles count as `lost`, and
-    later writes are tried again. `cycles` counts those that are in the file.
+    later writes are tried again. `failing` is true until cycles are written again. `cycles` counts
+    those that are in the file. An exception that ends a `with` is recorded as the run's failure.
     """
 
     def __init__(
@@ -64,6 +66,9 @@ class Recorder:
             raise ContactControlError(f"a recording's name must end in .mcap, got {path}")
         self.cycles = self.lost = 0
         self.error: str | None = None
+        self.failing = False
+        self.on_incident: Callable[[Incident], None] = lambda _: None  # for those in the cycles
+        self._incidents = IncidentTracker(settings.arm.joint_names)
         self._frames = settings.arm.base_frame, settings["sensor.frame"] or settings.arm.base_frame
         self._format = _describe(settings.arm.joint_names)
         self._writer = McapWriter(self.path)
@@ -82,17 +87,29 @@ class Recorder:
     def __enter__(self) -> "Recorder":
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is not None and not self._closed:
+            self.flush()
+            interrupted = isinstance(error, KeyboardInterrupt)
+            text = "the run was interrupted" if interrupted else str(error) or repr(error)
+            self.add_incident(Incident(self._time or 0.0, FAILURE, "", text))
         self.close()
 
     def add_records(self, records: Any) -> None:
-        """Add cycles, as a structured array of `Record`."""
+        """Add cycles, as a structured array of `Record`, and the incidents that they show."""
+        for incident in self._incidents.feed(records):
+            self.add_incident(incident)
+            self.on_incident(incident)
         for first in range(0, len(records), _CHUNK_CYCLES):
             self._records.append(np.array(records[first : first + _CHUNK_CYCLES]))
             self._waiting += len(self._records[-1])
             if self._waiting >= _CHUNK_CYCLES:
                 self.flush()
         self._flush_if_due()
+
+    def add_incident(self, incident: Incident) -> None:
+        """Add something that went wrong and that the cycles do not show, such as a failure."""
+        self._keep_text(incident.time, topics.INCIDENTS, incident.to_json())
 
     def add_event(self, event: ContactEvent) -> None:
         """Add the start or the end of a contact, as on the live topic."""
@@ -155,15 +172,20 @@ class Recorder:
         try:
             self._writer.flush()
         except OSError as error:
-            if self.error is None:
-                _logger.warning(
-                    "cannot write to %s: %s; cycles are lost", self.path, error.strerror
-                )
-            self.error = str(error.strerror)
+            self._fail(error)
             self.lost += len(records)
         else:
             self.cycles += len(records)
+            self.failing &= not len(records)
             self._kept, self._lost_in_file = [], self.lost
+
+    def sync(self) -> None:
+        """Flush, and wait for the disk. After this it survives a power cut."""
+        self.flush()
+        try:
+            self._writer.sync()
+        except OSError as error:
+            self._fail(error)
 
     def close(self) -> None:
         """Write what waits, and the index."""
@@ -176,6 +198,11 @@ class Recorder:
             self.flush()  # on a full disk, the count of lost cycles goes where the reserve was
         finally:
             self._writer.close()
+
+    def _fail(self, error: OSError) -> None:
+        if not self.failing:
+            _logger.warning("cannot write to %s: %s; cycles are lost", self.path, error.strerror)
+        self.error, self.failing = str(error.strerror), True
 
     def _flush_if_due(self) -> None:
         started = self._records or self._time is not None

@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib
 
 from robot_contact_control.recording.impulses import LEAD_TIME, collisions
+from robot_contact_control.recording.incidents import FAILURE, FAULT
 from robot_contact_control.recording.new_files import write_file
 from robot_contact_control.recording.overview import Overview
 from robot_contact_control.recording.plots import STYLE, Plot, Plotter
@@ -17,6 +18,7 @@ from robot_contact_control.recording.topics import TRUE_FORCE
 
 MOST_ROWS = 1000
 _LONGEST_CELL = 400
+_LONGEST_NOTICE, _MOST_NOTICES = 2000, 10
 _CONTACT_COLUMNS = {
     "expected": "Expected",
     "nature": "Nature",
@@ -42,20 +44,29 @@ dd { margin: 0; font-size: 1.25em; font-weight: 600 } .alert { color: #c8322b }
 table { border-collapse: collapse; font-size: 0.9em; font-variant-numeric: tabular-nums }
 th, td { text-align: left; vertical-align: top; padding: 0.2em 1.4em 0.2em 0;
   border-bottom: 1px solid #ddd }
+.notice { border-left: 5px solid #c8322b; background: #fdf1f0; padding: 0.6em 1em; margin: 1em 0 }
+.notice h2 { color: #c8322b; margin: 0 } .notice p { color: inherit }
 summary { cursor: pointer }
 </style>
 """
 
 
-def write_report(recording: str | Path, html_path: str | Path, title: str = "") -> Overview:
-    """Write the page to a new file, and return what it shows."""
+def write_report(
+    recording: str | Path, html_path: str | Path, title: str = "", damage: Sequence[str] = ()
+) -> Overview:
+    """Write the page to a new file, and return what it shows.
+
+    `damage` is that of the log from which the recording was made.
+    """
     run = Overview(recording)
     with matplotlib.rc_context(STYLE):
         figures = [_section(plot) for plot in Plotter(run).all()]
     name = escape(title or run.recording.path.name)
     parts = [
         f"{_HEAD}<title>{name}: contact control report</title></head><body><h1>{name}</h1>",
+        _verdict(run, [*damage, *run.recording.damage]),
         _facts(run),
+        _incidents(run),
         "<p>Expected contacts are shaded green, and unexpected ones red. Where a plot has more "
         "samples than room, it shows the least and the greatest of each stretch.</p>",
         *figures,
@@ -82,7 +93,37 @@ def write_plot(recording: str | Path, png_path: str | Path) -> None:
 
 def faults(run: Overview) -> list[str]:
     """Return each cause of a fault in the run, once."""
-    return list(dict.fromkeys(label for _, label in run.changes["fault"] if label != "none"))
+    return list(dict.fromkeys(x.name for x in run.incidents if x.kind == FAULT))
+
+
+def failures(run: Overview) -> list[str]:
+    """Return why the run failed, if it did."""
+    return [incident.text for incident in run.incidents if incident.kind == FAILURE]
+
+
+def _verdict(run: Overview, damage: Sequence[str]) -> str:
+    """Say first of all that the run failed, or had a fault, or is not all there."""
+    lines = [f"At {x.time - run.origin:.3f} s, {x}" for x in run.incidents if x.kind == FAULT]
+    heading = "This run failed" if failures(run) else "This run had a fault"
+    return _notice(heading, failures(run) + lines) + _notice("Part of its file is lost", damage)
+
+
+def _notice(heading: str, lines: Sequence[str]) -> str:
+    if not lines:
+        return ""
+    shown = "".join(f"<p>{escape(line[:_LONGEST_NOTICE])}</p>" for line in lines[:_MOST_NOTICES])
+    rest = f"<p>And {len(lines) - _MOST_NOTICES:,} more.</p>" * (len(lines) > _MOST_NOTICES)
+    return f'<div class="notice" role="alert"><h2>{heading}</h2>{shown}{rest}</div>'
+
+
+def _incidents(run: Overview) -> str:
+    rows = [
+        [f"{x.time - run.origin:.3f}", x.name or x.kind, x.text]
+        for x in run.incidents
+        if x.kind != FAILURE
+    ]
+    table = _table(["Time (s)", "What", "Cause and remedy"], rows, _LONGEST_NOTICE)
+    return f"<h2>Faults and reflexes</h2>{table}" if rows else ""
 
 
 def _section(plot: Plot) -> str:
@@ -107,6 +148,8 @@ def _facts(run: Overview) -> str:
         (f"Peak {source} force", f"{run.curves['force'].peak()[3]:.1f} N", False),
         ("Faults", ", ".join(faults(run)) or "none", bool(faults(run))),
     ]
+    if failures(run):
+        facts[-1:-1] = [("Outcome", "failed", True)]
     if run.chatter:
         facts.append(("Chatter", f"{run.chatter[-1][1]:.0f} Hz", True))
     if TRUE_FORCE in run.signals:
@@ -118,9 +161,11 @@ def _facts(run: Overview) -> str:
     return f"<dl>{''.join(entries)}</dl>"
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def _table(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], longest: int = _LONGEST_CELL
+) -> str:
     def line(tag: str, cells: Iterable[str]) -> str:
-        short = (text[:_LONGEST_CELL] + "…" * (len(text) > _LONGEST_CELL) for text in cells)
+        short = (text[:longest] + "…" * (len(text) > longest) for text in cells)
         return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in short) + "</tr>\n"
 
     if not rows:
@@ -169,10 +214,7 @@ def _first_parameters(run: Overview) -> list[list[str]]:
 def _timeline(run: Overview) -> list[list[str]]:
     entries = list(run.recording.notes)
     entries += [(time, f"mode: {label}") for time, label in run.changes["mode"]]
-    entries += [
-        (time, f"fault: {label}") for time, label in run.changes["fault"] if label != "none"
-    ]
-    entries += [(time, "reflex") for time, label in run.changes["phase"] if label == "reflex"]
+    entries += [(x.time, f"{x.kind}: {x.name}" if x.name else x.kind) for x in run.incidents]
     entries += [
         (time, f"chatter at {frequency:.0f} Hz, which implies {stiffness:.2g} N/m")
         for time, frequency, stiffness in run.chatter

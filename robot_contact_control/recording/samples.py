@@ -1,5 +1,6 @@
 """Rows of a log, as they pass from its reader through the cleaning to their user."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from robot_contact_control.arrays import Array
+from robot_contact_control.recording.incidents import Incident
+
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,15 @@ class Findings:
     units: dict[str, str] = field(default_factory=dict)  # those that the log has, if it has any
     skipped: Counter[str] = field(default_factory=Counter)  # rows, by reason
     gaps: int = 0  # steps backwards, or longer than `limits.state_timeout`
+    damage: list[str] = field(default_factory=list)  # the parts of the file that were unreadable
+    incidents: list[Incident] = field(default_factory=list)  # that a recording of ours holds
 
     def skip(self, reason: str, count: int) -> None:
         """Count rows that were left out."""
         if count:
             self.skipped[reason] += int(count)
+
+    def note_damage(self, text: str) -> None:
+        """Warn of a part of the file that could not be read."""
+        self.damage.append(text)
+        _logger.warning("%s", text)

@@ -14,6 +14,7 @@ FORMAT = f"{OWN}format"
 CYCLE = f"{OWN}cycle"
 PARAMETERS = f"{OWN}parameters"
 NOTES = f"{OWN}notes"
+INCIDENTS = f"{OWN}incidents"
 LOST = f"{OWN}lost"
 SIGNALS = f"{OWN}signals/"
 

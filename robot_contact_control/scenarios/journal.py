@@ -7,6 +7,7 @@ import numpy as np
 
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.kernels.codes import Mode
+from robot_contact_control.recording.incidents import FAILURE, Incident
 from robot_contact_control.scenarios.witness import Testimony
 from robot_contact_control.tasks.motion import Pose
 from robot_contact_control.tasks.picking.states import TaskReport
@@ -23,15 +24,24 @@ class Journal:
         self, recorder: "Recorder | None" = None, tell: Callable[[str], None] | None = None
     ) -> None:
         self.events: list[ContactEvent] = []
+        self.incidents: list[Incident] = []  # of a run that is recorded
         self.reports: list[Report] = []
         self.task_reports: list[TaskReport] = []
         self._recorder, self._tell = recorder, tell
+        if recorder:
+            recorder.on_incident = self._take_incident
 
     def add_records(self, records: Any, lost: int = 0) -> None:
         """Take the cycle's records, and the number that were missed before them."""
         if self._recorder:
             self._recorder.add_lost(lost)
             self._recorder.add_records(records)
+
+    def add_failure(self, time: float, text: str) -> None:
+        """Take a reason for which the run has failed."""
+        if self._recorder:
+            self._recorder.add_incident(Incident(time, FAILURE, "", text))
+        self._say(time, text)
 
     def add_event(self, event: ContactEvent) -> None:
         """Take the start or the end of a contact."""
@@ -80,6 +90,10 @@ class Journal:
                 self._recorder.add_signal(
                     "object_pose", truth.time[every], truth.item_position[every]
                 )
+
+    def _take_incident(self, incident: Incident) -> None:
+        self.incidents.append(incident)
+        self._say(incident.time, str(incident))
 
     def _say(self, time: float, text: str) -> None:
         if self._tell:

@@ -13,6 +13,7 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.plants.imperfections import draw
 from robot_contact_control.plants.scene import Scene
 from robot_contact_control.realtime.local import LocalCycle
+from robot_contact_control.recording.incidents import Incident
 from robot_contact_control.scenarios.arms import Configuration, load_configuration
 from robot_contact_control.scenarios.guarded import Guarded
 from robot_contact_control.scenarios.journal import Journal
@@ -40,6 +41,7 @@ class Result:
     events: Sequence[ContactEvent]
     reports: Sequence[Report]
     truth: Testimony
+    incidents: Sequence[Incident] = ()  # the faults and the reflexes, if it was recorded
 
     @property
     def success(self) -> bool:
@@ -144,12 +146,13 @@ class Trial:
     ) -> Result:
         """Score a run. The criteria count only if it got to its end, with no `failure`."""
         journal.add_truth(truth)
-        if failure:
-            journal.add_note(stage.arm.time, failure)
         events, reports = journal.events, journal.reports
         metrics = score(truth, self.scene, stage.intentions, journal)
-        failures = [failure] if failure else [c.failure(metrics) for c in self.scenario.criteria]
-        return Result([text for text in failures if text], metrics, events, reports, truth)
+        verdicts = [failure] if failure else [c.failure(metrics) for c in self.scenario.criteria]
+        failures = [text for text in verdicts if text]
+        for text in failures:
+            journal.add_failure(stage.arm.time, text)
+        return Result(failures, metrics, events, reports, truth, journal.incidents)
 
     def check_clear(self, touching: Sequence[str]) -> None:
         """Refuse a start at which the arm is already touching these bodies."""

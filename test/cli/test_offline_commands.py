@@ -1,5 +1,6 @@
 """init, check and sim, as a user runs them."""
 
+import html
 import json
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from robot_contact_control.cli.main import main
 from robot_contact_control.model.bundled import BUNDLED_ARMS
+from robot_contact_control.resources import share_directory
 
 
 @pytest.fixture
@@ -124,3 +126,26 @@ def test_a_failed_run_exits_with_one_and_keeps_earlier_files(command):
     code, answer = command("sim", "own.yaml", "--out", ".")
     assert code == 1 and answer["failures"] == ["peak_force is 15, over 5 N"]
     assert Path("own.html").read_text() == "mine" and Path("own-2.html").exists()
+    assert "peak_force is 15, over 5 N" in top_of("own-2.html")
+
+
+def top_of(page):
+    """Return the first thing under a report's title, which must say that the run failed."""
+    top = html.unescape(Path(page).read_text().partition("</h1>")[2].partition("<dl>")[0])
+    assert "This run failed" in top
+    return top
+
+
+def test_every_report_of_a_failed_run_begins_with_its_cause(command):
+    words = "sim", "collide", "--set", "reaction.on_contact=none", "--set", "limits.force=30"
+    code, run = command(*words, "--plant", "ideal")
+    (fault,) = (incident for incident in run["incidents"] if incident["kind"] == "fault")
+    assert code == 1 and fault["name"] == "force_limit"
+    recording, config = run["files"]["recording"], share_directory() / "config/arm6.yaml"
+    report = command("report", recording)[1]
+    replay = command("replay", recording, "--config", config, "--report", "replay.html")[1]
+    assert report["failures"] == run["failures"]
+    for answer, page in ((report, report["report"]), (replay, "replay.html")):
+        assert fault["text"] in [incident["text"] for incident in answer["incidents"]]
+        assert top_of(page) == top_of(run["files"]["report"])
+    assert all(text in top_of(page) for text in (*run["failures"], fault["text"]))

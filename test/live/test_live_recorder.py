@@ -1,5 +1,6 @@
 import os
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -51,3 +52,17 @@ def test_it_saves_a_fault_records_on_request_and_can_be_killed(tmp_path):
     assert overview.recording.parameters[-1][1]["limits.force"] == 77.0
     with killed.open("rb") as stream:
         assert len(list(make_reader(stream).iter_messages("/joint_states"))) == overview.cycles
+
+
+def test_it_saves_the_last_seconds_of_a_loop_that_is_killed(tmp_path):
+    nodes, parameters = ("contact_controller", "recorder"), {"record.directory": str(tmp_path)}
+    with live(Simulation(), nodes=nodes, parameters=parameters) as rig:
+        rig.diagnosed("watching for faults", node="recorder")
+        controller = rig.session.pids["contact_controller"]
+        (loop,) = Path(f"/proc/{controller}/task/{controller}/children").read_text().split()
+        os.kill(int(loop), signal.SIGKILL)
+        rig.diagnosed("loop_lost.mcap", "file", "recorder")
+        last_cycle = rig.record.time
+    (saved,) = tmp_path.iterdir()
+    overview = Overview(saved)
+    assert faults(overview) == ["loop_lost"] and overview.end == last_cycle

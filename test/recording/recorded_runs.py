@@ -1,5 +1,7 @@
 """A simulated run with two pushes, shared by the tests of this folder."""
 
+import resource
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
@@ -59,3 +61,13 @@ def record(path, run):
             recorder.add_event(event)
         recorder.add_signal("true_force", run.records["time"], run.true_force)
     return path
+
+
+@contextmanager
+def room_for(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)

@@ -1,8 +1,9 @@
 import numpy as np
-from recording.recorded_runs import pushed_run
+import pytest
+from recording.recorded_runs import pushed_run, room_for
 
 from robot_contact_control.kernels.codes import Fault
-from robot_contact_control.recording import black_box
+from robot_contact_control.recording import fault_files
 from robot_contact_control.recording.black_box import BlackBox
 from robot_contact_control.recording.recorded import Recording
 
@@ -33,22 +34,90 @@ def test_a_fault_saves_the_seconds_around_it_once(tmp_path):
     assert [(t, p["limits.force"]) for t, p in recording.parameters] == [(5.0, 100), (14.0, 33)]
 
 
-def test_only_the_newest_fault_files_are_kept_and_nothing_else_is_touched(tmp_path, monkeypatch):
-    monkeypatch.setattr(black_box, "MOST_FAULT_FILES", 2)
+def fault_and_reset(box, number, *faults):
+    """Give each fault 200 cycles, and then leave time for the files to close."""
+    for index, fault in enumerate([Fault.NONE, *faults]):
+        feed(box, 2000 * number + 200 * index, 200, fault)
+    feed(box, 2000 * number + 200 * (index + 1), 1000)
+    return box.last_file
+
+
+def test_a_flood_of_one_cause_removes_only_its_own_oldest_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(fault_files, "MOST_FILES_PER_CAUSE", 2)
     (tmp_path / "fault-to-keep.mcap").write_text("mine")
-    box, saved = BlackBox(tmp_path, pushed_run().settings), []
-    for count in range(4):
-        feed(box, 1600 * count, 200)
-        feed(box, 1600 * count + 200, 1400, Fault.NODE_LOST)
-        saved.append(box.last_file)
-    assert set(tmp_path.iterdir()) == {*saved[2:], tmp_path / "fault-to-keep.mcap"}
-
-
-def test_the_loss_of_the_loop_is_saved(tmp_path):
     box = BlackBox(tmp_path, pushed_run().settings)
-    feed(box, 0, 600)
-    box.lose_source()
-    assert box.last_file.name.endswith("-loop_lost.mcap") and len(read(box.last_file)[1]) == 600
+    real = fault_and_reset(box, 0, Fault.FORCE_LIMIT)
+    stops = [fault_and_reset(box, number, Fault.STOP_REQUESTED) for number in (1, 2, 3)]
+    assert set(tmp_path.iterdir()) == {real, *stops[1:], tmp_path / "fault-to-keep.mcap"}
+
+
+def test_a_clock_set_back_does_not_remove_the_new_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(fault_files, "MOST_FILES_PER_CAUSE", 1)
+    (tmp_path / "fault-29990101T000000.000Z-node_lost.mcap").touch()
+    saved = fault_and_reset(BlackBox(tmp_path, pushed_run().settings), 0, Fault.NODE_LOST)
+    assert list(tmp_path.iterdir()) == [saved]
+
+
+def test_a_fault_just_after_a_stop_gets_its_own_file(tmp_path):
+    box = BlackBox(tmp_path, pushed_run().settings)
+    fault_and_reset(box, 0, Fault.STOP_REQUESTED, Fault.NONE, Fault.FORCE_LIMIT)
+    cycles = {path.stem.rpartition("-")[2]: len(read(path)[1]) for path in tmp_path.iterdir()}
+    assert cycles == {"stop_requested": 1400, "force_limit": 1800}
+
+
+@pytest.mark.parametrize("holding", [Fault.NONE, Fault.STOP_REQUESTED])
+def test_the_loss_of_the_loop_is_saved(tmp_path, holding):
+    box = BlackBox(tmp_path, pushed_run().settings)
+    feed(box, 0, 400)
+    feed(box, 400, 200, holding)
+    box.lose_source(in_control=True)
+    recording, times = read(box.last_file)
+    assert box.last_file.name.endswith("-loop_lost.mcap") and len(times) == 600
+    assert (recording.incidents[-1].name, recording.incidents[-1].time) == ("loop_lost", 0.599)
+    assert box.recorder is None
+
+
+def test_the_loss_of_the_loop_is_in_a_run_that_is_being_recorded(tmp_path):
+    box = BlackBox(tmp_path, pushed_run().settings)
+    box.start()
+    feed(box, 0, 400)
+    box.lose_source(in_control=True)
+    (path,) = tmp_path.iterdir()
+    assert [incident.name for incident in read(path)[0].incidents] == ["loop_lost"]
+    box.close()
+
+
+def test_the_end_of_an_idle_loop_is_no_fault(tmp_path):
+    box = BlackBox(tmp_path, pushed_run().settings)
+    feed(box, 0, 400)
+    box.lose_source(in_control=False)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_error_of_a_full_disk_clears_once_writing_resumes(tmp_path):
+    box = BlackBox(tmp_path, pushed_run().settings)
+    box.start()
+    with room_for(10_000):
+        feed(box, 0, 1000)
+        box.feed(pushed_run().records[:0], 0, (0.0, 0.0, 0.0))
+    assert box.problem
+    feed(box, 1000, 1000)
+    assert not box.problem and box.recorder.lost == 1000
+    box.close()
+
+
+@pytest.mark.parametrize("room", [100, 10_000, 60_000])
+def test_a_fault_on_a_full_disk_is_saved_once_there_is_room(tmp_path, monkeypatch, room):
+    monkeypatch.setattr(fault_files, "MOST_FILES_PER_CAUSE", 1)
+    monkeypatch.setattr(fault_files, "RETRY_TIME", 0.0)
+    box = BlackBox(tmp_path, pushed_run().settings)
+    older = fault_and_reset(box, 0, Fault.FORCE_LIMIT)
+    with room_for(room):
+        fault_and_reset(box, 1, Fault.FORCE_LIMIT)
+    assert box.problem and older.exists()
+    box.tidy()
+    assert not box.problem and list(tmp_path.iterdir()) == [box.last_file]
+    assert len(read(box.last_file)[1]) == 2800
 
 
 def test_a_folder_that_cannot_be_made_is_reported_and_raises_nothing(tmp_path):

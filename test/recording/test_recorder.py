@@ -1,17 +1,13 @@
 import json
-import resource
 import signal
 import subprocess
 import sys
 from collections import Counter
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from mcap.reader import make_reader
-from recording.recorded_runs import pushed_run, record
+from recording.recorded_runs import pushed_run, record, room_for
 from rosbags.highlevel import AnyReader
 
 from robot_contact_control.errors import ContactControlError
@@ -32,16 +28,6 @@ def counts_by_other_readers(path):
     with AnyReader([path]) as reader:
         assert Counter(connection.topic for connection, _, _ in reader.messages()) == counts
     return counts
-
-
-@contextmanager
-def room_for(size):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def test_every_field_comes_back_exactly(tmp_path):
@@ -132,16 +118,6 @@ os.kill(os.getpid(), 9)
     assert counts_by_other_readers(path)["/joint_states"] == 2000
 
 
-@settings(max_examples=15, derandomize=True, deadline=None)
-@given(st.floats(0.4, 1.0))
-def test_a_file_cut_anywhere_gives_its_first_cycles(tmp_path_factory, share):
-    run = pushed_run()
-    path = record(tmp_path_factory.mktemp("cut") / "run.mcap", run)
-    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
-    times = read_field(Recording(path), "time")[:, 0]
-    np.testing.assert_array_equal(times, run.records["time"][: len(times)])
-
-
 def write_by_hand(path, description):
     writer, stamps = McapWriter(path), np.array([0])
     text = cdr.encode(cdr.message(cdr.TEXT, json.dumps(description)))
@@ -159,3 +135,13 @@ def test_fields_are_found_by_name_and_newer_formats_refused(tmp_path):
     assert read_field(write_by_hand(tmp_path / "old.mcap", description), "q") == [[8.0]]
     with pytest.raises(ContactControlError, match="format_version 2"):
         list(write_by_hand(tmp_path / "new.mcap", {"format_version": 2}).parts())
+
+
+def test_a_description_that_is_not_plain_urdf_is_refused(tmp_path):
+    writer = McapWriter(tmp_path / "run.mcap")
+    text = cdr.encode(cdr.message(cdr.TEXT, "<robot><xacro:include filename='a'/></robot>"))
+    writer.add(np.array([0]), [(writer.channel(topics.DESCRIPTION, cdr.TEXT), text)])
+    writer.flush()
+    writer.close()
+    with pytest.raises(ContactControlError, match="holds xacro"):
+        list(Recording(tmp_path / "run.mcap").parts())

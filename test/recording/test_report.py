@@ -127,3 +127,29 @@ def test_no_peak_is_lost_or_moved(sizes, where):
     shown_times, shown = envelope.line()
     assert len(shown) <= 2 * MOST_BINS and shown.max() == 9.0
     assert abs(shown_times[shown.argmax()] - spike) <= 2 * total / MOST_BINS
+
+
+def test_a_run_that_an_error_ended_says_so_first_and_its_text_stays_text(tmp_path):
+    run = pushed_run()
+    with (
+        pytest.raises(ContactControlError),
+        Recorder(tmp_path / "a.mcap", run.settings) as recorder,
+    ):
+        recorder.add_records(run.records[:300])
+        raise ContactControlError(HOSTILE)
+    write_report(recorder.path, tmp_path / "page.html")
+    page = Page(tmp_path / "page.html")
+    shown = [text for text in page.texts[page.texts.index("a.mcap") :] if text.strip()]
+    assert shown[1:3] == ["This run failed", HOSTILE] and "script" not in page.tags
+
+
+def test_a_recording_without_incidents_still_names_its_faults(tmp_path):
+    run = pushed_run()
+    records = run.records[:300].copy()
+    records["phase"][100:] = Phase.REFLEX
+    records["fault"][200:], records["phase"][200:] = Fault.FORCE_LIMIT, Phase.FAULT
+    with Recorder(tmp_path / "run.mcap", run.settings) as recorder:
+        recorder.add_incident = lambda _: None
+        recorder.add_records(records)
+    found = [(x.time, x.kind, x.name) for x in Overview(recorder.path).incidents]
+    assert found == [(0.1, "reflex", ""), (0.2, "fault", "force_limit")]
