@@ -32,6 +32,7 @@ class Controller:
         self._commander = self._cycle.commander
         self._step = self._cycle.host.step
         self._joints = len(settings.arm.joint_names)
+        self._names = settings.arm.joint_names
         self._shape = (self._joints,)
         output: Any = self._cycle.block.output
         self._output = np.frombuffer(output.data, np.uint8).tobytes
@@ -69,13 +70,16 @@ class Controller:
         """Hold the present pose, forget every earlier target and integrator, and zero the sensors.
 
         The pose that is held is the one in the next `step`, so a stale `q` cannot cause a jump.
+        An arm that is still under control is braked, and keeps its zero if it presses.
         """
         position = as_vector("q", q, self._joints)
         velocity = np.zeros(self._joints) if v is None else as_vector("v", v, self._joints)
-        # One idle cycle gives a gravity torque to fall back on, should the first step be invalid.
-        self._commander.deactivate()
-        self._step(self._cycle.block.output.time - 1.0, position, velocity, None, None)
-        self._commander.activate()
+        last = self._cycle.block.output
+        if last.stop or not last.enabled:
+            # An idle cycle gives a gravity torque to fall back on, if the first step is invalid.
+            self._commander.deactivate()
+            self._step(last.time - 1.0, position, velocity, None, None)
+        self._commander.activate(position)
         self._active = True
 
     def set_target(
@@ -156,14 +160,14 @@ class Controller:
             None if torque is None else _measurement("torque", torque, shape),
             None if wrench is None else _measurement("wrench", wrench, (6,)),
         )
-        return Output(self._output(), self._joints)
+        return Output(self._output(), self._names)
 
     def expect_contact(self, expected: bool = True) -> None:
-        """Announce contact, so that it causes no reflex. `limits.force` still applies."""
+        """Announce contact, so that it causes no reflex, until the next hold or reset."""
         self._commander.expect_contact(expected)
 
     def zero(self) -> None:
-        """Take the next 0.1 s for free of contact, and zero the sensor and the observer on it."""
+        """Take the next 0.1 s for free of contact, and zero on it. Refused while pressing."""
         self._commander.zero()
 
     def stop(self) -> None:

@@ -10,7 +10,7 @@ from robot_contact_control.kernels.estimators.layout import PerMode
 from robot_contact_control.kernels.inputs import (
     Action,
     Chain,
-    Command,
+    CommandQueue,
     DetectorGains,
     Gains,
     GripCommand,
@@ -31,7 +31,7 @@ from robot_contact_control.kernels.shapes import (
 from robot_contact_control.kernels.state import State
 from robot_contact_control.kernels.structs import Struct
 
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 RING_SIZE = 4096
 
 
@@ -76,6 +76,12 @@ class Record(Struct):
     reason: int
     phase: int
     fault: int
+    cause_value: float  # the figure that caused the fault or the reflex
+    cause_limit: float  # what it was held against
+    cause_joint: int  # the joint, or the lost watcher; -1 if it concerns none
+    cause_detail: int  # a `Handover`
+    shortfall: float  # m by which the target is out of reach
+    shortfall_angle: float
     trigger: int
     contacts: int  # how many have started
     command_serial: int  # of the newest command that has taken effect
@@ -83,6 +89,8 @@ class Record(Struct):
     stop: bool  # the host must use the plant's own stop, not the commands
     in_contact: bool
     expected: bool
+    expecting: bool  # contact has been announced
+    pressing: bool  # a contact of the controller's own making, which must not be zeroed away
     wrench_reliable: bool
     has_sensor: bool
     zeroing: bool
@@ -91,6 +99,7 @@ class Record(Struct):
     surface_known: bool
     stiffness_is_bound: bool
     holding: bool  # something keeps the fingers from closing
+    grip_stale: bool  # the gripper's or the pad's readings have stopped changing
 
 
 class Header(Struct):
@@ -119,7 +128,7 @@ class CommandMailbox(Struct):
     """Written by the controller node."""
 
     sequence: int
-    content: Command
+    content: CommandQueue
 
 
 class TrajectoryMailbox(Struct):

@@ -34,6 +34,7 @@ def advance_clock(clock: Clock, stamp: float, timeout: float) -> Tick:
     elif not clock.started:
         clock.started, clock.ticks = True, 0
     elif abs(step) < _SHORTEST_STEP:
+        clock.repeats += 1
         return Tick.REPEATED
     elif step < 0.0:
         tick = Tick.REWOUND
@@ -43,7 +44,7 @@ def advance_clock(clock: Clock, stamp: float, timeout: float) -> Tick:
         clock.dt = step
         clock.period += max(0.01, 1.0 / clock.ticks) * (min(step, _LONGEST_STEP) - clock.period)
     if tick != Tick.INVALID:
-        clock.stamp = stamp
+        clock.stamp, clock.step, clock.repeats = stamp, step, 0
     clock.now += clock.dt
     clock.ticks += 1
     return tick

@@ -60,6 +60,37 @@ class Fault(IntEnum):
     SATURATED_SENSOR = 22
     SENSOR_MISMATCH = 23
     LATE_STATE = 24
+    NO_FORCE_FEEDBACK = 25
+    UNKNOWN_LOAD = 26
+    HOLD_FAILED = 27
+    STALE_GRIPPER = 28
+
+
+class Handover(IntEnum):
+    """Why the safe hold has left the arm to the plant's own stop."""
+
+    NONE = 0
+    STATE_IN_DOUBT = 1
+    RUNAWAY = 2
+    TRAVEL = 3
+    NO_FORCE_FEEDBACK = 4
+    STILL_PRESSING = 5
+
+
+class Order(IntEnum):
+    """What a command asks for."""
+
+    ACTIVATE = 0
+    DEACTIVATE = 1
+    STOP = 2
+    RESET = 3
+    RESUME = 4
+    ZERO = 5
+    EXPECT_CONTACT = 6
+    LAW = 7
+    TARGET = 8
+    APPROACH = 9
+    TRAJECTORY = 10
 
 
 class Trigger(IntEnum):

@@ -1,165 +1,169 @@
-"""Takes new commands out of their mailbox and applies them in order."""
+"""Applies the queue of commands, oldest first.
 
-from robot_contact_control.kernels import observer, sensor
+Each takes full effect before the next, so two that share a cycle act as they would a cycle apart.
+"""
+
 from robot_contact_control.kernels.block import Block
-from robot_contact_control.kernels.codes import Fault, Phase
-from robot_contact_control.kernels.goals import (
-    CLOSING_RATE,
-    start_pending_trajectory,
-    take_targets,
-)
-from robot_contact_control.kernels.handover import assign, fetch
-from robot_contact_control.kernels.intrinsics import (
-    address,
-    clear,
-    kernel,
-    load_counter,
-)
-from robot_contact_control.kernels.linalg import copy, fill, set_identity, subtract
-from robot_contact_control.kernels.phases import is_latched, report_fault
-from robot_contact_control.kernels.rest import restart_rest
-from robot_contact_control.kernels.shapes import MAX_DELAY_CYCLES, MAX_JOINTS, WATCHERS
+from robot_contact_control.kernels.codes import Fault, Order, Phase
+from robot_contact_control.kernels.gains import change_law
+from robot_contact_control.kernels.goals import start_pending_trajectory, take_goal
+from robot_contact_control.kernels.handover import assign, fetch_queue
+from robot_contact_control.kernels.inputs import Command
+from robot_contact_control.kernels.intrinsics import address, clear, kernel, load_counter
+from robot_contact_control.kernels.linalg import fill
+from robot_contact_control.kernels.phases import is_latched, report_fault, report_joint_fault
+from robot_contact_control.kernels.restart import restart, zero
+from robot_contact_control.kernels.selection import select_law
+from robot_contact_control.kernels.shapes import WATCHERS
 from robot_contact_control.kernels.state import State
-from robot_contact_control.kernels.switching import anchor, begin_blend
+from robot_contact_control.kernels.switching import HOLD_BLEND_TIME, anchor, begin_blend, enter_hold
 
 
 @kernel
-def restart_estimates(state: State) -> None:
-    """Forget everything measured so far, and zero again."""
-    contacts = state.detector.contacts
-    clear(state.sensor)
-    clear(state.sensor_watch)
-    clear(state.observer)
-    clear(state.detector)
-    clear(state.estimates)
-    state.detector.contacts = contacts
-
-
-@kernel
-def refresh_estimates(block: Block) -> None:
-    """Replace filters that are out of date by those of an arm at rest.
-
-    The zero stays, since the arm may be in contact.
-    """
-    state, n = block.state, block.chain.joints
-    estimate, quick = state.observer, state.detector.quick
-    subtract(estimate.offset, estimate.friction, estimate.filtered, n)
-    clear(quick)
-    copy(estimate.filtered, quick.residual, n)
-    copy(estimate.slip, quick.slip, n)
-    copy(state.terms.bias, quick.bias_torque, n)
-    fill(1.0, quick.stopped, n)
-    fill(1.0, quick.sticking, n)
-    assign(quick, state.detector.slow)
-    assign(quick, state.detector.baseline)
-    fill(0.0, state.sensor_watch.mismatch, 3)
-
-
-@kernel
-def restart(block: Block) -> None:
-    """Hold the present pose, and forget every earlier target, integrator and estimate."""
-    state = block.state
-    restart_estimates(state)
-    clear(state.goal)
-    clear(state.laws)
-    state.goal.rate = CLOSING_RATE
-    state.machine.blend_left, state.machine.switched = 0.0, False
-    set_identity(state.laws.rotation_modes, 3)
-    set_identity(state.laws.tool_modes, 6)
-    set_identity(state.laws.joint_modes, MAX_JOINTS)
-    clear(state.chatter)
-    clear(state.action)
-    take_over(block)
-
-
-@kernel
-def take_over(block: Block) -> None:
-    """Start from wherever the arm is, as if gravity's torque had held it there."""
-    state, n = block.state, block.chain.joints
-    copy(block.measured.q, state.laws.wall_lower, n)
-    copy(block.measured.q, state.laws.wall_upper, n)
-    clear(state.compliant)
-    copy(block.measured.q, state.compliant.q, n)
-    anchor(block)
-    copy(state.terms.gravity, state.applied, n)
-    for slot in range(MAX_DELAY_CYCLES):
-        copy(state.terms.gravity, state.history[slot], n)
-
-
-@kernel
-def fetch_command(block: Block) -> None:
-    """Copy the newest command. Do this before `take_gains`, so that it sees earlier gains."""
+def fetch_commands(block: Block) -> None:
+    """Copy the queue. Do this before `take_gains`, so that a command finds the gains before it."""
     state, inbox = block.state, block.state.inbox
-    seen = inbox.command_sequence
-    inbox.command_sequence = fetch(block.command, seen, inbox.command)
-    if inbox.command_sequence != seen:
-        if max(inbox.command.reset_serial, inbox.command.activate_serial) > state.command.serial:
-            state.clock.tainted = False
-            clear(state.state_watch)
-        if state.command.enabled and not inbox.command.enabled:
-            clear(state.state_watch)
-        assign(inbox.command, state.command)
-    if state.command.activate_serial > state.applied_serial:
-        state.machine.enabled = state.clock.started = False
+    inbox.command_sequence = fetch_queue(block.command, inbox.command_sequence, inbox.commands)
+    for i in range(inbox.commands.count):
+        command = inbox.commands.waiting[i]
+        if command.serial > inbox.seen_serial:
+            inbox.seen_serial, kind = command.serial, command.kind
+            if kind == Order.RESET or kind == Order.ACTIVATE or kind == Order.DEACTIVATE:
+                clear(state.state_watch)
 
 
 @kernel
-def _reset(block: Block) -> None:
+def waiting_command(state: State, kind: int) -> int:
+    """Return the place in the queue of the newest command of a kind that waits, or -1."""
+    queue, place = state.inbox.commands, -1
+    for i in range(queue.count):
+        if queue.waiting[i].kind == kind and queue.waiting[i].serial > state.applied_serial:
+            place = i
+    return place
+
+
+@kernel
+def _release(block: Block) -> None:
     state = block.state
     anchor(block)
     state.laws.spent = 0.0
     begin_blend(state, state.gains.options.ramp_time)
     state.machine.phase = Phase.CONTACT if state.detector.in_contact else Phase.FREE
     state.machine.fault = Fault.NONE
+    clear(state.machine.cause)
 
 
 @kernel
-def apply_command(block: Block) -> bool:
-    """Apply what is new in the command, oldest first. Return whether that was an activation."""
+def _activate(block: Block, continuing: bool) -> None:
+    """An arm that is under control already keeps its torque, or its speed, and brakes."""
     state = block.state
-    command, after = state.command, state.applied_serial
-    activated = command.activate_serial > after
-    if load_counter(address(block.gains)) != state.inbox.gains_sequence:
-        return False  # the gains that this command relies on may still be on their way
-    if command.serial > after:
-        held = block.measured.engaged and (activated or state.machine.enabled)
-        if activated:
-            clear(state.machine)
-            restart(block)
-            after = command.activate_serial
-        state.machine.enabled = command.enabled or held
-        release = command.reset_serial
-        if state.machine.fault == Fault.NONE and command.stop_serial <= after:
-            release = max(release, command.resume_serial)
-        if release > max(after, command.stop_serial) and is_latched(state):
-            after = release
-            _reset(block)
-        if command.stop_serial > max(after, command.reset_serial):
-            report_fault(state, command.stop_cause)
-        if held and not command.enabled:
-            report_fault(state, Fault.STOP_REQUESTED.value)
-        if command.zero_serial > max(state.applied_serial, command.activate_serial):
-            observer.restart_zeroing(state)
-            sensor.restart_zeroing(state)
-            restart_rest(state.detector, block.chain.joints)
-        if not is_latched(state):
-            take_targets(block, max(after, command.stop_serial))
+    if continuing:
+        enter_hold(block)
+        _release(block)
+        begin_blend(state, HOLD_BLEND_TIME)
+        clear(state.chatter)
+        clear(state.action)
+        zero(block)
+    else:
+        clear(state.machine)
+        restart(block)
+    state.machine.enabled, state.machine.parked = True, False
+
+
+@kernel
+def _stop(block: Block, fault: int, value: float, limit: float) -> None:
+    state = block.state
+    report_fault(state, fault, value, limit)
+    if not is_latched(state):
+        enter_hold(block)
+    state.machine.phase = Phase.FAULT
+
+
+@kernel
+def _apply(block: Block, command: Command) -> None:
+    state, kind = block.state, command.kind
+    machine = state.machine
+    if kind == Order.LAW:
+        change_law(block, command.law)
+    elif kind == Order.ZERO:
+        zero(block)
+    elif not machine.enabled:
+        return
+    elif kind == Order.DEACTIVATE and not block.measured.engaged:
+        machine.enabled = machine.announced = False
+        fill(0.0, state.goal.wrench, 6)
+    elif kind == Order.DEACTIVATE or kind == Order.STOP:
+        _stop(block, command.fault, command.value, command.limit)
+        machine.parked |= kind == Order.DEACTIVATE
+    elif kind == Order.RESET or kind == Order.RESUME:
+        machine.announced = machine.announced and kind == Order.RESUME
+        allowed = kind == Order.RESET or machine.fault == Fault.NONE
+        if is_latched(state) and allowed and not machine.parked:
+            _release(block)
+    elif kind == Order.EXPECT_CONTACT:
+        machine.announced = command.expected and not is_latched(state)
+    elif not is_latched(state):
+        take_goal(block, command)
+
+
+@kernel
+def apply_commands(block: Block, continuing: bool) -> bool:
+    """Apply what is new in the queue, and return whether that held an activation.
+
+    `continuing`: the arm has followed the last cycle's command, and is where that cycle saw it.
+    """
+    state, queue = block.state, block.state.inbox.commands
+    activated = state.machine.restart_due
+    if activated:
+        restart(block)
+        enter_hold(block)
+        state.machine.restart_due = False
+    for i in range(queue.count):
+        command = queue.waiting[i]
+        if command.serial <= state.applied_serial:
+            continue
+        if command.kind != Order.ACTIVATE:
+            _apply(block, command)
+        elif continuing or load_counter(address(block.gains)) == state.inbox.gains_sequence:
+            _activate(block, continuing)
+            activated = True
+        else:
+            break  # the gains that it relies on are still on their way
         state.applied_serial = command.serial
+        select_law(block)
     start_pending_trajectory(block)
     return activated
+
+
+@kernel
+def drop_commands(block: Block) -> None:
+    """Empty the queue while there is no joint state: no target counts then, and no reset."""
+    state, queue = block.state, block.state.inbox.commands
+    machine = state.machine
+    for i in range(queue.count):
+        command = queue.waiting[i]
+        if command.serial <= state.applied_serial:
+            continue
+        if command.kind == Order.LAW:
+            assign(command.law, state.chosen)
+        elif command.kind == Order.ACTIVATE:
+            machine.enabled, machine.restart_due, machine.parked = True, True, False
+        elif command.kind == Order.DEACTIVATE:
+            machine.enabled = machine.parked = machine.enabled and block.measured.engaged
+        state.applied_serial = command.serial
 
 
 @kernel
 def watch_nodes(block: Block) -> None:
     """Report a fault, once, when a process that has shown life dies or falls silent."""
     state = block.state
-    inbox = state.inbox
+    inbox, timeout = state.inbox, state.gains.options.limits_node_timeout
     for slot in range(WATCHERS):
         beats = block.heartbeats[slot]
         inbox.silent_for[slot] += state.clock.dt
         if beats != inbox.heartbeats[slot]:
             inbox.heartbeats[slot], inbox.silent_for[slot], inbox.alive[slot] = beats, 0.0, True
-        silent = inbox.silent_for[slot] > state.gains.options.limits_node_timeout
+        silent = inbox.silent_for[slot] > timeout
         if inbox.alive[slot] and (silent or block.measured.departed[slot]):
             inbox.alive[slot] = False
-            report_fault(state, Fault.NODE_LOST.value)
+            report_joint_fault(state, Fault.NODE_LOST.value, inbox.silent_for[slot], timeout, slot)

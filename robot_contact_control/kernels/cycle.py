@@ -3,15 +3,12 @@
 from robot_contact_control.kernels.action import is_acting, update_action
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.chatter import watch_chatter
-from robot_contact_control.kernels.clock import Tick, advance_clock, shorten_step
-from robot_contact_control.kernels.codes import Fault, Mode, Phase, Reaction
+from robot_contact_control.kernels.clock import Tick, shorten_step
+from robot_contact_control.kernels.codes import Fault, Handover, Mode, Order, Phase, Reaction
 from robot_contact_control.kernels.commands import (
-    apply_command,
-    fetch_command,
-    refresh_estimates,
-    restart,
-    restart_estimates,
-    take_over,
+    apply_commands,
+    fetch_commands,
+    waiting_command,
     watch_nodes,
 )
 from robot_contact_control.kernels.detector import update_detector
@@ -22,6 +19,13 @@ from robot_contact_control.kernels.grip import update_grip
 from robot_contact_control.kernels.guard import update_guard
 from robot_contact_control.kernels.handover import assign
 from robot_contact_control.kernels.inputs import TermSources
+from robot_contact_control.kernels.intake import (
+    coast,
+    confirms_activation,
+    remember_reading,
+    repeat_output,
+    take_stamp,
+)
 from robot_contact_control.kernels.intrinsics import kernel
 from robot_contact_control.kernels.laws.admittance import admittance
 from robot_contact_control.kernels.laws.computed_torque import computed_torque
@@ -38,16 +42,24 @@ from robot_contact_control.kernels.limits import (
 )
 from robot_contact_control.kernels.linalg import all_within, approach, copy, smoothing
 from robot_contact_control.kernels.observer import update_observer, uses_measured_torque
-from robot_contact_control.kernels.phases import is_latched, next_phase, report_fault
+from robot_contact_control.kernels.phases import hand_over, is_latched, next_phase, report_fault
 from robot_contact_control.kernels.record import write_record
 from robot_contact_control.kernels.reference import advance_reference, is_moving
+from robot_contact_control.kernels.restart import (
+    refresh_estimates,
+    restart,
+    restart_estimates,
+    take_over,
+    time_targets,
+)
 from robot_contact_control.kernels.selection import select_law
 from robot_contact_control.kernels.sensor import update_sensor
-from robot_contact_control.kernels.sensor_watch import sensor_disagrees
+from robot_contact_control.kernels.sensor_watch import compare_sensor
 from robot_contact_control.kernels.snag import slides_free
 from robot_contact_control.kernels.state_watch import (
-    clock_was_set_back,
-    judge_state,
+    COAST_TIME,
+    agrees_with,
+    believes_state,
     start_watching,
 )
 from robot_contact_control.kernels.surprise import contact_force, is_surprised
@@ -55,7 +67,6 @@ from robot_contact_control.kernels.switching import blend_torque, enter_hold, ta
 from robot_contact_control.kernels.task import follow_surface
 from robot_contact_control.kernels.terms import load_terms
 
-COAST_TIME = 0.02  # s of gravity torque without a valid joint state, before the plant's own stop
 SPEED_TRIP = 2.0  # times `limits.speed`
 SPEED_TRIP_MARGIN = 0.1  # m/s
 REFLEX_OVERLOAD_TIME = 0.05  # s over `limits.force` that turn a reflex into a fault
@@ -72,29 +83,16 @@ def _is_at_rest(block: Block) -> bool:
 
 
 @kernel
-def _coast(block: Block, cause: Fault) -> None:
-    """Without a joint state: the last valid gravity torque, then the plant's own stop."""
-    state = block.state
-    report_fault(state, cause.value)
-    state.machine.phase = Phase.FAULT
-    state.observer.primed, state.clock.tainted = False, True
-    state.clock.invalid_for += COAST_TIME if state.state_watch.halted else state.clock.dt
-    copy(state.terms.gravity, state.torque, block.chain.joints)
-    limit_torque(block, False)
-    write_record(block, not state.machine.enabled or state.clock.invalid_for > COAST_TIME - 1e-6)
-
-
-@kernel
 def _estimate(block: Block) -> None:
     """Run the sensor, the observer and the contact tests."""
     state, n = block.state, block.chain.joints
     machine, mode = state.machine, state.gains.structure.mode
     if uses_measured_torque(block) and not all_within(block.measured.torque, _LARGEST_TORQUE, n):
-        report_fault(state, Fault.INVALID_TORQUE.value)
+        report_fault(state, Fault.INVALID_TORQUE.value, 0.0, 0.0)
         block.measured.has_torque = False
     if state.state_watch.torque_frozen:
-        report_fault(state, Fault.INVALID_TORQUE.value)
-    report_fault(state, update_sensor(block).value)
+        report_fault(state, Fault.INVALID_TORQUE.value, state.state_watch.ignored_for, 0.0)
+    update_sensor(block)
     update_observer(block, machine.enabled)
     best = state.sensor.wrench if state.sensor.present else state.observer.wrench
     copy(best, state.external_wrench, 6)
@@ -117,10 +115,11 @@ def _watch_speed(block: Block) -> None:
     watch, speed = state.state_watch, norm(linear(state.terms.twist))
     trip = SPEED_TRIP * allowed_speed(state) + SPEED_TRIP_MARGIN
     if speed > trip:
-        report_fault(state, Fault.SPEED_LIMIT.value)
+        report_fault(state, Fault.SPEED_LIMIT.value, speed, trip)
     if speed > max(trip, RUNAWAY_SPEED):
         watch.overrun += speed * min(state.clock.dt, state.clock.period)
-        watch.halted = watch.overrun > RUNAWAY_DISTANCE
+        if watch.overrun > RUNAWAY_DISTANCE:
+            hand_over(state, Handover.RUNAWAY.value)
 
 
 @kernel
@@ -128,18 +127,20 @@ def _update_phase(block: Block, reanchor: bool) -> None:
     state = block.state
     machine, tuning = state.machine, state.gains.tuning
     latched = is_latched(state)
-    over_limit = contact_force(block) > tuning.limits_force
+    force = contact_force(block)
+    over_limit = force > tuning.limits_force
     machine.over_limit_for = machine.over_limit_for + state.clock.dt if over_limit else 0.0
     if machine.over_limit_for > (REFLEX_OVERLOAD_TIME if latched else 0.0):
-        report_fault(state, Fault.FORCE_LIMIT.value)
+        report_fault(state, Fault.FORCE_LIMIT.value, force, tuning.limits_force)
     _watch_speed(block)
-    if sensor_disagrees(block) and not latched:
-        report_fault(state, Fault.SENSOR_MISMATCH.value)
+    compare_sensor(block)
     reacts = state.gains.options.reaction_on_contact == Reaction.REFLEX
     surprised = is_surprised(block, latched or state.snag.left > 0.0) and reacts
     surprised = not slides_free(block, surprised) and surprised
-    seeking = state.command.expect_contact or not all_within(state.goal.wrench, 0.0, 6)
+    seeking = machine.announced or not all_within(state.goal.wrench, 0.0, 6)
     machine.phase = next_phase(state, surprised, seeking)
+    if machine.phase == Phase.REFLEX:
+        machine.cause.value, machine.cause.joint = max(machine.cause.value, force), -1
     if is_latched(state) and (reanchor or not latched):
         enter_hold(block)
 
@@ -187,7 +188,7 @@ def _control(block: Block, first: bool, reanchor: bool) -> bool:
     blend_torque(state, n)
     finite = all_within(state.torque, 1e300, n) and all_within(state.compliant.q, 1e300, n)
     if not finite:
-        report_fault(state, Fault.NUMERICAL.value)
+        report_fault(state, Fault.NUMERICAL.value, 0.0, 0.0)
         state.machine.phase = Phase.FAULT
         restart(block)
         copy(state.terms.gravity, state.torque, n)
@@ -196,64 +197,78 @@ def _control(block: Block, first: bool, reanchor: bool) -> bool:
 
 
 @kernel
+def _take_up(block: Block, tick: Tick, continuing: bool) -> bool:
+    """Pick up after any break in the states, and apply the commands. Tell if they activated."""
+    state, clock = block.state, block.state.clock
+    if clock.invalid_for > COAST_TIME:
+        take_over(block)
+        refresh_estimates(block)
+    elif clock.gapped and takes_positions(state) and _is_at_rest(block):
+        take_over(block)  # it has stopped meanwhile, so the old command's speed would be a jump
+    if clock.invalid_for > 0.0:  # even if a reset comes in this very cycle, the targets are dropped
+        enter_hold(block)
+    activated = apply_commands(block, continuing)
+    resumed = block.measured.resumed and not activated
+    if tick == Tick.REWOUND or resumed:  # a rewound clock is a simulator that was reset
+        restart(block)
+    if (resumed or (clock.gapped and not activated)) and state.machine.enabled:
+        gap = 0.0 if resumed else clock.gap
+        report_fault(state, Fault.STALE_STATE.value, gap, state.gains.options.limits_state_timeout)
+    return activated
+
+
+@kernel
 def cycle(block: Block, sources: TermSources) -> None:
     """Run one cycle on `block.measured`, and leave the result in `block.output`.
 
     While the controller is not enabled this only observes, and asks for the plant's own stop.
     """
-    state = block.state
-    fetch_command(block)
-    state.clock.started &= not block.measured.resumed
-    timeout = state.gains.options.limits_state_timeout
-    tick = advance_clock(state.clock, block.measured.time, timeout)
-    watch = state.state_watch
-    watch.primed &= state.machine.enabled and not block.measured.resumed
-    doubt = Fault.NONE if watch.halted else judge_state(block, tick)
-    if doubt != Fault.NONE or watch.halted:
-        _coast(block, doubt)
+    state, measured = block.state, block.measured
+    clock, watch = state.clock, state.state_watch
+    fetch_commands(block)
+    activating = waiting_command(state, Order.ACTIVATE.value) >= 0
+    commanding = block.output.enabled and not block.output.stop and not measured.resumed
+    timely = 0.0 <= measured.time - clock.stamp <= state.gains.options.limits_state_timeout
+    anew = activating and not (commanding and timely and measured.time > clock.stamp)
+    tick = take_stamp(block, measured.resumed or anew)
+    watch.primed &= state.machine.enabled and not measured.resumed
+    believed, steady = believes_state(block, tick), agrees_with(block, state.last_reading.q)
+    remember_reading(block)
+    if not believed:
+        coast(block)
         return
-    if tick == Tick.REPEATED and state.clock.invalid_for == 0.0:
+    if tick == Tick.REPEATED and clock.invalid_for == 0.0:
+        repeat_output(block)
         return
-    if tick == Tick.REWOUND and clock_was_set_back(block):
-        tick = Tick.GAP
-    blind_for = state.clock.invalid_for
-    interrupted, stopped = tick == Tick.GAP or blind_for > 0.0, blind_for > COAST_TIME - 1e-6
-    state.clock.invalid_for = 0.0
-
-    commanding = block.output.enabled and not block.output.stop and not block.measured.resumed
+    if tick == Tick.GAP and not clock.gapped:
+        clock.gapped, clock.gap = True, clock.step
     take_gains(block)
+    interrupted, stopped = clock.gapped or clock.invalid_for > 0.0, clock.invalid_for > COAST_TIME
+    starting = activating or (state.machine.enabled and (interrupted or not commanding))
+    if starting and takes_positions(state) and not (steady or confirms_activation(block)):
+        write_record(block, not commanding)  # one reading alone never becomes the command
+        return
+
     load_terms(block, sources)
-    if stopped:
-        take_over(block)
-        refresh_estimates(block)
-    elif tick == Tick.GAP and takes_positions(state) and _is_at_rest(block):
-        take_over(block)  # it has stopped meanwhile, so the old command's speed would be a jump
-    if blind_for > 0.0:  # even if a reset comes in this very cycle, the old targets are dropped
-        enter_hold(block)
-    activated = apply_command(block)
-    if state.clock.tainted:
-        report_fault(state, Fault.INVALID_STATE.value)
-        state.clock.tainted = False
-    resumed = block.measured.resumed and not activated
-    if tick == Tick.REWOUND or resumed:  # a rewound clock is a simulator that was reset
-        restart(block)
-    if (tick == Tick.GAP or resumed) and state.machine.enabled:
-        report_fault(state, Fault.STALE_STATE.value)
+    commanding &= timely or not activating
+    activated = _take_up(block, tick, commanding and steady and not interrupted)
+    clock.invalid_for, clock.gapped = 0.0, False
     state.observer.primed &= not interrupted
     if state.machine.enabled:
         watch_nodes(block)
     update_guard(block)
     select_law(block)
     update_action(block)
+    time_targets(state)
     _estimate(block)
     update_grip(block)
     if state.machine.enabled:
-        first = resumed or stopped or (activated and not commanding)
+        first = measured.resumed or stopped or (activated and not commanding)
         stop = not _control(block, first, interrupted)
     else:
         stop = True
         _idle(block)
-    if interrupted or activated or tick == Tick.REWOUND or not watch.primed:
+    if (interrupted or activated or tick == Tick.REWOUND or not watch.primed) and not watch.halted:
         start_watching(block)
     write_record(block, stop)
 

@@ -3,6 +3,7 @@
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.kernels.handover import assign, differ, fetch
+from robot_contact_control.kernels.inputs import Structure
 from robot_contact_control.kernels.intrinsics import address, floats_at, kernel, scratch, size_of
 from robot_contact_control.kernels.linalg import approach, copy, fill, subtract
 from robot_contact_control.kernels.phases import is_latched
@@ -12,16 +13,22 @@ from robot_contact_control.kernels.tank import afford_stiffness
 
 
 @kernel
-def _change_law(block: Block) -> None:
-    """Note the user's new law. The motion goal survives only if the arm was freely following it."""
+def change_law(block: Block, law: Structure) -> None:
+    """Note the user's new law. The motion goal survives only if the arm was freely following it.
+
+    The target wrench never survives a change of mode: the new law would make another motion of it.
+    """
     state, mode = block.state, block.state.gains.structure.mode
+    if not differ(law, state.chosen):
+        return
     following = mode == Mode.IMPEDANCE or mode == Mode.JOINT_IMPEDANCE or mode == Mode.POSITION
-    assign(state.inbox.gains.structure, state.chosen)
     if state.machine.enabled and not is_latched(state):
-        if state.guard.active:
+        if state.guard.active or law.mode != state.chosen.mode:
             fill(0.0, state.goal.wrench, 6)
+            fill(0.0, state.laws.wrench, 6)
         if state.detector.in_contact or not following:
             anchor(block)
+    assign(law, state.chosen)
 
 
 @kernel
@@ -73,7 +80,5 @@ def take_gains(block: Block) -> None:
             if state.chatter.cut > 0.0:
                 state.chatter.cut = 0.0
                 begin_blend(state, state.gains.options.ramp_time)
-        if differ(inbox.gains.structure, state.chosen):
-            _change_law(block)
     if state.ramp_left > 0.0:
         _ramp(block)

@@ -1,20 +1,24 @@
 """Targets from the user become the goal of the reference."""
 
 from robot_contact_control.kernels.block import Block
-from robot_contact_control.kernels.codes import GoalKind, Mode
-from robot_contact_control.kernels.guard import begin_guard
+from robot_contact_control.kernels.codes import GoalKind, Mode, Order
+from robot_contact_control.kernels.geometry import pose_error
+from robot_contact_control.kernels.guard import begin_guard, end_guard
 from robot_contact_control.kernels.handover import assign, fetch
-from robot_contact_control.kernels.intrinsics import kernel
-from robot_contact_control.kernels.linalg import clip, copy, copy_matrix, fill
+from robot_contact_control.kernels.inputs import Command
+from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.linalg import all_within, clip, copy, copy_matrix, fill
 from robot_contact_control.kernels.state import State
 
 CLOSING_RATE = 20.0  # 1/s
 _SLOWEST_STREAM = 0.25  # s between poses
+_SAME_POSE = 0.002  # m or rad
 
 
 @kernel
-def _take_pose(state: State, position: bool, orientation: bool) -> None:
-    goal, command = state.goal, state.command
+def _head_for_pose(state: State) -> None:
+    """Make the goal a pose. Until it is changed, that is the last pose, or the reference's."""
+    goal = state.goal
     interval = state.clock.now - goal.pose_time
     goal.rate = CLOSING_RATE
     if goal.kind != GoalKind.POSE:
@@ -23,41 +27,50 @@ def _take_pose(state: State, position: bool, orientation: bool) -> None:
     elif interval < _SLOWEST_STREAM:  # close in no faster than poses come, or the arm stutters
         goal.rate = clip(0.7 / interval, 4.0, CLOSING_RATE)
     goal.kind, goal.pose_time = GoalKind.POSE, state.clock.now
-    if position:
-        copy(command.position, goal.position, 3)
-    if orientation:
-        copy_matrix(command.rotation, goal.rotation, 3, 3)
 
 
 @kernel
-def take_targets(block: Block, after: int) -> None:
-    """Apply the command's targets that are newer than serial `after`. The newest motion wins."""
-    state, n = block.state, block.chain.joints
-    command, goal, mode = state.command, state.goal, state.chosen.mode
-    if command.wrench_serial > after:
-        copy(command.wrench, goal.wrench, 6)
-    joint_law = mode == Mode.JOINT_IMPEDANCE or mode == Mode.POSITION
-    if command.joints_serial > after:
-        copy(command.joints, goal.posture, n)
-        if not joint_law and goal.kind == GoalKind.JOINTS:  # only a pose leaves joints to spare
-            _take_pose(state, False, False)
+def _take_pose(state: State, command: Command) -> None:
+    goal, change = state.goal, scratch(6)
+    _head_for_pose(state)
+    position = command.position if command.has_position else goal.position
+    rotation = command.rotation if command.has_rotation else goal.rotation
+    pose_error(position, rotation, goal.position, goal.rotation, change)
+    if not all_within(change, _SAME_POSE, 6):
+        goal.stalled_for = 0.0
+    copy(position, goal.position, 3)
+    copy_matrix(rotation, goal.rotation, 3, 3)
 
-    joints = command.joints_serial if joint_law else 0
-    pose = max(command.position_serial, command.orientation_serial)
-    newest = max(joints, pose, command.trajectory_serial, command.approach_serial)
-    if newest <= after:
-        return
-    if state.guard.travelling and newest != command.approach_serial:  # another goal calls it off
-        fill(0.0, goal.wrench, 6)
-    goal.trajectory_pending = newest == command.trajectory_serial
-    if newest == joints:
+
+@kernel
+def take_goal(block: Block, command: Command) -> None:
+    """Take a target, an approach or a trajectory."""
+    state, n = block.state, block.chain.joints
+    goal, mode = state.goal, state.chosen.mode
+    joints = command.has_joints and (mode == Mode.JOINT_IMPEDANCE or mode == Mode.POSITION)
+    pose = command.has_position or command.has_rotation
+    if joints or pose or command.kind != Order.TARGET:
+        if state.guard.travelling:  # another goal calls the approach off
+            fill(0.0, goal.wrench, 6)
+            end_guard(state)
+        goal.trajectory_pending = command.kind == Order.TRAJECTORY
+        goal.trajectory_serial, goal.given = command.serial, True
+    if command.has_wrench:
+        copy(command.wrench, goal.wrench, 6)
+        if all_within(goal.wrench, 0.0, 3):
+            end_guard(state)
+    if command.has_joints:
+        copy(command.joints, goal.posture, n)
+        goal.given = True
+
+    if joints:
         goal.kind, goal.rate = GoalKind.JOINTS, CLOSING_RATE
         copy(command.joints, goal.joints, n)
-    elif newest == command.approach_serial:
-        _take_pose(state, False, command.orientation_serial > after)
-        begin_guard(state)
-    elif newest == pose:
-        _take_pose(state, command.position_serial > after, command.orientation_serial > after)
+    elif command.kind == Order.APPROACH:
+        _head_for_pose(state)
+        begin_guard(state, command)
+    elif pose or (command.has_joints and goal.kind == GoalKind.JOINTS):
+        _take_pose(state, command)  # only a pose leaves joints to spare for a posture
 
 
 @kernel
@@ -69,7 +82,7 @@ def start_pending_trajectory(block: Block) -> None:
         return
     seen = inbox.trajectory_sequence
     sequence = fetch(block.trajectory, seen, inbox.trajectory)
-    if sequence != seen and inbox.trajectory.serial == state.command.trajectory_serial:
+    if sequence != seen and inbox.trajectory.serial == goal.trajectory_serial:
         inbox.trajectory_sequence = sequence
         assign(inbox.trajectory, state.trajectory)
         goal.kind, goal.rate, goal.trajectory_pending = GoalKind.TRAJECTORY, CLOSING_RATE, False

@@ -18,6 +18,7 @@ from robot_contact_control.kernels.geometry import (
     set_linear,
     times,
 )
+from robot_contact_control.kernels.inputs import Command
 from robot_contact_control.kernels.intrinsics import kernel
 from robot_contact_control.kernels.linalg import all_within, copy, copy_matrix, fill, smoothing
 from robot_contact_control.kernels.phases import report_fault
@@ -33,11 +34,11 @@ _SLIDE_RATE = 4.0  # 1/s
 
 
 @kernel
-def begin_guard(state: State) -> None:
+def begin_guard(state: State, command: Command) -> None:
     """Start the approach in the command. The goal must already be a pose."""
-    guard, command = state.guard, state.command
-    copy(command.approach_position, guard.point, 3)
-    copy_matrix(command.approach_rotation, guard.rotation, 3, 3)
+    guard = state.guard
+    copy(command.position, guard.point, 3)
+    copy_matrix(command.rotation, guard.rotation, 3, 3)
     set_linear((guard.rotation[0, 2], guard.rotation[1, 2], guard.rotation[2, 2]), guard.direction)
     gap = inner(minus(linear(guard.point), linear(state.terms.position)), linear(guard.direction))
     guard.standoff = min(gap, state.gains.options.approach_uncertainty + CLEARANCE)
@@ -45,6 +46,12 @@ def begin_guard(state: State) -> None:
     guard.touched, guard.fall, guard.chase = False, 0.0, 0.0
     fill(0.0, guard.slide, 3)
     fill(0.0, state.laws.touch, 6)
+
+
+@kernel
+def end_guard(state: State) -> None:
+    """End the approach, if there is one."""
+    state.guard.active = state.guard.travelling = False
 
 
 @kernel
@@ -80,7 +87,7 @@ def update_guard(block: Block) -> None:
     state = block.state
     guard, options, terms = state.guard, state.gains.options, state.terms
     if not guard.active or all_within(state.goal.wrench, 0.0, 3):
-        guard.active = guard.travelling = False
+        end_guard(state)
         return
     mass = effective_mass(terms.mass_factor, terms.jacobian, guard.direction, block.chain.joints)
     wanted = norm(linear(state.goal.wrench))
@@ -95,4 +102,4 @@ def update_guard(block: Block) -> None:
     pushed_in = abs(state.laws.touch[2]) > 0.5 * wanted  # into a soft surface
     _update_chase(state, pushed_in)
     if beyond > options.approach_uncertainty + OVERTRAVEL and not (guard.touched or pushed_in):
-        report_fault(state, Fault.NO_SURFACE.value)
+        report_fault(state, Fault.NO_SURFACE.value, beyond, options.approach_uncertainty)

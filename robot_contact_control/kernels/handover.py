@@ -11,6 +11,7 @@ from robot_contact_control.kernels.intrinsics import (
     size_of,
     store_counter,
 )
+from robot_contact_control.kernels.shapes import MAX_COMMANDS
 
 _COUNTER = 8  # bytes
 
@@ -47,6 +48,21 @@ def fetch(mailbox: Any, seen: int, staging: Any) -> int:
         return seen
     assign(mailbox.content, staging)
     return sequence if load_counter(address(mailbox)) == sequence else seen
+
+
+@kernel
+def fetch_queue(mailbox: Any, seen: int, staging: Any) -> int:
+    """Do as `fetch` for a queue, of which only the used part is copied. A torn copy is empty."""
+    sequence = load_counter(address(mailbox))
+    if sequence == seen or sequence & 1:
+        return seen
+    unused = MAX_COMMANDS - min(max(mailbox.content.count, 0), MAX_COMMANDS)
+    size = size_of(staging) - unused * size_of(staging.waiting[0])
+    copy_bytes(address(staging), address(mailbox.content), size)
+    if load_counter(address(mailbox)) == sequence:
+        return sequence
+    staging.count = 0
+    return seen
 
 
 @kernel

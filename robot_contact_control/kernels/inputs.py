@@ -3,7 +3,10 @@
 A field named like a parameter, with `_` for `.`, is filled from that parameter.
 """
 
+from typing import Annotated, Any
+
 from robot_contact_control.kernels.shapes import (
+    MAX_COMMANDS,
     ActionVector,
     Axes,
     JointFlags,
@@ -167,29 +170,34 @@ class DetectorGains(Struct):
 
 
 class Command(Struct):
-    """The newest request of each kind. Serial numbers, from one counter, give their order."""
+    """One request. Each kind reads only its own fields."""
 
     serial: int
-    activate_serial: int
-    reset_serial: int
-    resume_serial: int
-    stop_serial: int
-    zero_serial: int
-    position_serial: int
-    orientation_serial: int
-    joints_serial: int
-    wrench_serial: int
-    trajectory_serial: int
-    approach_serial: int
-    stop_cause: int
-    enabled: bool
-    expect_contact: bool
+    kind: int
+    has_position: bool
+    has_rotation: bool
+    has_wrench: bool
+    has_joints: bool
+    expected: bool
     position: Vector3
-    rotation: Matrix3
-    joints: Joints
+    rotation: Matrix3  # for an approach, its z axis is the direction
     wrench: Vector6
-    approach_position: Vector3
-    approach_rotation: Matrix3  # its z axis is the direction of approach
+    joints: Joints  # for an activation, where the caller has seen the arm
+    fault: int  # that a stop latches, with its figures
+    value: float
+    limit: float
+    law: Structure
+
+
+class CommandQueue(Struct):
+    """The commands that the cycle may not have applied yet, oldest first, and what they sum to."""
+
+    count: int
+    serial: int  # of the newest command
+    activate_serial: int
+    motion_serial: int  # of the newest that replaced the arm's goal
+    enabled: bool
+    waiting: Annotated[Any, Command, (MAX_COMMANDS,)]
 
 
 class Trajectory(Struct):
@@ -245,6 +253,7 @@ class Measured(Struct):
     has_wrench: bool
     engaged: bool  # the host holds the joints and has no brake, so deactivation means the safe hold
     resumed: bool  # the host has just got the joints back, and the arm may be anywhere
+    simulated: bool  # so a clock that runs back is a simulator's reset
     departed: WatcherFlags  # the host sees that this watcher's process is gone
 
 

@@ -46,10 +46,25 @@ def is_latched(state: State) -> bool:
 
 
 @kernel
-def report_fault(state: State, fault: int) -> None:
-    """Note a fault. The first cause stays until a reset."""
-    if state.machine.fault == Fault.NONE:
-        state.machine.fault = fault
+def report_joint_fault(state: State, fault: int, value: float, limit: float, joint: int) -> None:
+    """Note a fault, with the figure that passed its limit. The first cause stays until a reset."""
+    machine = state.machine
+    if machine.fault == Fault.NONE and fault != Fault.NONE:
+        machine.fault = fault
+        machine.cause.value, machine.cause.limit, machine.cause.joint = value, limit, joint
+
+
+@kernel
+def report_fault(state: State, fault: int, value: float, limit: float) -> None:
+    """Note a fault that concerns no one joint."""
+    report_joint_fault(state, fault, value, limit, -1)
+
+
+@kernel
+def hand_over(state: State, why: int) -> None:
+    """Leave the arm to the plant's own stop, until a reset."""
+    if not state.state_watch.halted:
+        state.state_watch.halted, state.machine.cause.handover = True, why
 
 
 @kernel

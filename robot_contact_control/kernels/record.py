@@ -8,7 +8,8 @@ from robot_contact_control.kernels.handover import append_output
 from robot_contact_control.kernels.intrinsics import kernel
 from robot_contact_control.kernels.linalg import copy
 from robot_contact_control.kernels.observer import is_zeroing
-from robot_contact_control.kernels.reference import is_moving
+from robot_contact_control.kernels.reference import is_moving, shortfall
+from robot_contact_control.kernels.restart import is_pressing
 from robot_contact_control.kernels.shapes import ACTION_SIZE
 from robot_contact_control.kernels.tank import tank_level
 from robot_contact_control.kernels.terms import RELIABLE_DEFICIENCY
@@ -45,6 +46,12 @@ def write_record(block: Block, stop: bool) -> None:
     out.gripper_opening, out.pad_slips, out.holding = grip.reading.opening, grip.slips, grip.holding
     out.phase = state.machine.phase
     out.fault = state.machine.fault
+    cause = state.machine.cause
+    out.cause_value, out.cause_limit, out.cause_joint = cause.value, cause.limit, cause.joint
+    out.cause_detail = cause.handover
+    out.shortfall, out.shortfall_angle = shortfall(block)
+    out.expecting, out.pressing = state.machine.announced, is_pressing(state)
+    out.grip_stale = grip.stale
     out.trigger = state.detector.trigger
     out.contacts = state.detector.contacts
     out.command_serial = state.applied_serial

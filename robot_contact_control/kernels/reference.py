@@ -46,6 +46,10 @@ _VELOCITY_RATE = 4.0 * CLOSING_RATE  # which damps the approach critically
 _JERK_RATE = 300.0  # 1/s
 _CURVATURE = 0.3  # of the reach: how a stretched arm's tool distance bends with the elbow angle
 _RESTING_SPEED = 1e-4  # rad/s
+_STALLED_SPEED = 0.002  # m/s
+_STALLED_TIME = 0.2  # s
+_NEAR = 0.003  # m from a pose, which counts as there
+_NEAR_LEVER = 0.1  # m: turns those into angles
 
 
 @kernel
@@ -196,6 +200,21 @@ def advance_reference(block: Block) -> None:
     add_scaled(dt, reference.a, reference.v, n)
     add_scaled(dt, reference.v, reference.q, n)
     locate(block.chain, reference)
+    stalled = excess(reference.twist, _STALLED_SPEED, _STALLED_SPEED / _NEAR_LEVER) < 1.0
+    stalled = stalled and goal.kind == GoalKind.POSE and not state.guard.active
+    goal.stalled_for = goal.stalled_for + dt if stalled else 0.0
+
+
+@kernel
+def shortfall(block: Block) -> tuple[float, float]:
+    """Return the distance and the angle by which the reference has stopped short of its pose."""
+    goal, reference, error = block.state.goal, block.state.reference, scratch(6)
+    if goal.stalled_for < _STALLED_TIME:
+        return 0.0, 0.0
+    pose_error(goal.position, goal.rotation, reference.position, reference.rotation, error)
+    distance, angle = norm(linear(error)), norm(angular(error))
+    turned_short = angle > _NEAR / _NEAR_LEVER and block.chain.joints >= 6
+    return distance if distance > _NEAR else 0.0, angle if turned_short else 0.0
 
 
 @kernel

@@ -27,6 +27,7 @@ from robot_contact_control.kernels.linalg import (
     multiply,
     subtract,
 )
+from robot_contact_control.kernels.phases import report_fault
 from robot_contact_control.kernels.sensor_watch import judge_reading
 from robot_contact_control.kernels.state import State
 
@@ -82,7 +83,7 @@ def _without_weight(block: Block, out: Array) -> None:
 
 
 @kernel
-def update_sensor(block: Block) -> Fault:
+def update_sensor(block: Block) -> None:
     """Update `sensor.wrench`. A sensor counts as present from its first reading until it fails."""
     state = block.state
     options, sensor = state.gains.options, state.sensor
@@ -102,19 +103,23 @@ def update_sensor(block: Block) -> Fault:
     fill(0.0, sensor.wrench, 6)
     if fault != Fault.NONE or not (sensor.present and options.sensor_use):
         sensor.present = False
-        return fault
+        unchanged_for = max(sensor.age, state.sensor_watch.resting[0])
+        report_fault(state, fault.value, unchanged_for, options.sensor_timeout)
+        return
 
     _without_weight(block, reading)
     if sensor.zero_time < ZERO_TIME:
         sensor.zero_time += state.clock.dt
         sensor.zero_count += 1
         approach(reading, 1.0 / sensor.zero_count, sensor.bias, 6)
-        return Fault.NONE
-    if excess(sensor.bias, options.sensor_max_bias, BIAS_LEVER * options.sensor_max_bias) > 1.0:
+        return
+    most = options.sensor_max_bias
+    bias = excess(sensor.bias, 1.0, BIAS_LEVER)
+    if bias > most:
         sensor.present = False
         restart_zeroing(state)
-        return Fault.SENSOR_BIAS
+        report_fault(state, Fault.SENSOR_BIAS.value, bias, most)
+        return
     subtract(reading, sensor.bias, sensor.wrench, 6)
     if options.sensor_on_tool:
         rotate_six(state.terms.rotation, sensor.wrench, sensor.wrench)
-    return Fault.NONE

@@ -13,6 +13,7 @@ from robot_contact_control.kernels.geometry import inner, linear, norm, times
 from robot_contact_control.kernels.intrinsics import kernel
 from robot_contact_control.kernels.linalg import smoothing
 from robot_contact_control.kernels.observer import bandwidth, is_zeroing
+from robot_contact_control.kernels.phases import is_latched, report_fault
 from robot_contact_control.kernels.state import State
 from robot_contact_control.kernels.terms import RELIABLE_DEFICIENCY
 
@@ -55,8 +56,8 @@ def judge_reading(state: State, reading: Array) -> Fault:
 
 
 @kernel
-def sensor_disagrees(block: Block) -> bool:
-    """Tell whether the observer contradicts the sensor, along the force that a law acts on.
+def compare_sensor(block: Block) -> None:
+    """Report a fault if the observer contradicts the sensor, along the force that a law acts on.
 
     That is the target force. Without one it is the sensed force, in a law that gives way to it,
     and then the observer may feel more: it feels the links too.
@@ -71,19 +72,21 @@ def sensor_disagrees(block: Block) -> bool:
         difference = watch.force[i] - state.observer.wrench[i] if usable else 0.0
         watch.mismatch[i] += slow * (difference - watch.mismatch[i])
     most, mode = state.gains.options.sensor_max_mismatch, state.gains.structure.mode
-    if not 0.0 < most < norm(linear(watch.mismatch)):
-        return False
+    if not 0.0 < most < norm(linear(watch.mismatch)) or is_latched(state):
+        return
     if mode != Mode.HYBRID and mode != Mode.ADMITTANCE:
-        return False
+        return
 
     pressing = norm(linear(state.goal.wrench)) > 0.0
     force = linear(state.goal.wrench) if pressing else linear(watch.force)
     if not pressing and norm(force) < most:
-        return False
+        return
     along, inverse = times(1.0 / norm(force), force), state.terms.inverse
     variance = 0.0
     for j in range(block.chain.joints):
         lever = inner(along, (inverse[0, j], inverse[1, j], inverse[2, j]))
         variance += (lever * state.detector.threshold[j]) ** 2
     mismatch = inner(along, linear(watch.mismatch))
-    return (abs(mismatch) if pressing else mismatch) > most + math.sqrt(variance)
+    mismatch, allowed = abs(mismatch) if pressing else mismatch, most + math.sqrt(variance)
+    if mismatch > allowed:
+        report_fault(state, Fault.SENSOR_MISMATCH.value, mismatch, allowed)

@@ -11,6 +11,7 @@ from robot_contact_control.kernels.codes import Watcher
 MAX_JOINTS = 9
 MAX_WAYPOINTS = 1024
 MAX_DELAY_CYCLES = 32
+MAX_COMMANDS = 64  # that may wait for one cycle
 ACTION_SIZE = 5  # x y z, stiffness, grip
 WATCHERS = len(Watcher)
 

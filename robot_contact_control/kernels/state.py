@@ -3,7 +3,7 @@
 from robot_contact_control.kernels.estimators.layout import Estimates
 from robot_contact_control.kernels.inputs import (
     Action,
-    Command,
+    CommandQueue,
     DetectorGains,
     Gains,
     GripCommand,
@@ -28,7 +28,7 @@ from robot_contact_control.kernels.shapes import (
     WatcherTimes,
 )
 from robot_contact_control.kernels.structs import Struct
-from robot_contact_control.kernels.watch_layout import SensorWatch, StateWatch
+from robot_contact_control.kernels.watch_layout import JointReading, SensorWatch, StateWatch
 
 
 class Terms(Struct):
@@ -53,10 +53,14 @@ class Clock(Struct):
     now: float
     dt: float
     period: float  # a running mean of dt
+    step: float  # between the last two stamps, as they came
     ticks: int
+    gap: float  # the step that set `gapped`
+    repeats: int  # calls under the newest stamp
     invalid_for: float
     started: bool
-    tainted: bool  # a state has been invalid since the last request to reset or activate
+    gapped: bool  # the stamps have jumped, and no cycle has acted on that yet
+    stuck: bool  # they have stood still for too long
 
 
 class Sensor(Struct):
@@ -143,18 +147,32 @@ class Detector(Struct):
     in_contact: bool
 
 
+class Cause(Struct):
+    """The figures behind a fault or a reflex."""
+
+    value: float
+    limit: float
+    joint: int
+    handover: int
+
+
 class Machine(Struct):
     """The mode machine."""
 
     phase: int
     fault: int
+    cause: Cause
     reason: int
     accepted: float  # the level up to which the present contact causes no reflex
     over_limit_for: float
     blend: Joints  # the torque step of the last switch, which fades
     blend_time: float
     blend_left: float
+    undriven_for: float  # s since the arm last had a target
     switched: bool
+    announced: bool
+    parked: bool  # deactivated on a host that has no brake: only an activation ends the hold
+    restart_due: bool  # an activation came without a valid state
     expected: bool
     enabled: bool
 
@@ -173,7 +191,10 @@ class Goal(Struct):
     trajectory_time: float
     trajectory_lag: float  # the share of its speed that the limits take from a trajectory
     segment: int
+    trajectory_serial: int
+    stalled_for: float  # s for which the reference has stood short of a pose
     trajectory_pending: bool
+    given: bool  # by the user, and not just where the arm was anchored
 
 
 class Reference(Struct):
@@ -283,6 +304,7 @@ class Grip(Struct):
     regrip: float  # the force that slips have called for
     force: float  # to command
     slips: int
+    stale: bool
     measured: bool
     holding: bool
 
@@ -300,7 +322,7 @@ class Inbox(Struct):
 
     gains: Gains
     detector_gains: DetectorGains
-    command: Command
+    commands: CommandQueue
     trajectory: Trajectory
     reading: SensorReading
     grip: GripCommand
@@ -309,6 +331,7 @@ class Inbox(Struct):
     gains_sequence: int
     detector_sequence: int
     command_sequence: int
+    seen_serial: int
     trajectory_sequence: int
     reading_sequence: int
     grip_sequence: int
@@ -328,10 +351,10 @@ class State(Struct):
     wanted: Tuning  # the end of the ramp
     ramp_left: float
     detector_gains: DetectorGains
-    command: Command
     applied_serial: int
     clock: Clock
     terms: Terms
+    last_reading: JointReading
     state_watch: StateWatch
     sensor: Sensor
     sensor_watch: SensorWatch

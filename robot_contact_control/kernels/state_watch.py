@@ -4,9 +4,10 @@ Honest readings repeat too, on an arm at rest or in a simulator without noise. S
 as frozen only if it claims motion, or if it ignores a change of the command.
 """
 
+from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.clock import Tick
-from robot_contact_control.kernels.codes import EffortSource, Fault
+from robot_contact_control.kernels.codes import EffortSource, Fault, Handover
 from robot_contact_control.kernels.intrinsics import clear, kernel, scratch
 from robot_contact_control.kernels.linalg import all_within, clip, copy
 from robot_contact_control.kernels.observer import (
@@ -14,16 +15,20 @@ from robot_contact_control.kernels.observer import (
     measured_torque,
     uses_measured_torque,
 )
+from robot_contact_control.kernels.phases import hand_over, report_fault, report_joint_fault
 from robot_contact_control.kernels.shapes import MAX_JOINTS
 from robot_contact_control.kernels.switching import takes_positions
 
+COAST_TIME = 0.02 - 1e-6  # s of gravity torque without a valid state, before the plant's own stop
 DRIFT_RATE = 1.0  # 1/s, at which a mismatch between position and velocity is forgotten
 VELOCITY_LAG = 0.05  # s by which a velocity may lag, or a servo beyond twice `robot.delay`
 VELOCITY_ERROR = 0.2  # of its size
 TORQUE_LAG = 0.01  # s by which the motors' torque may lag beyond `robot.delay`
 SWING_TIME = 0.3  # s
 UNTIMED_READINGS = 20  # that may differ under one stamp
-RESTART_TIME = 1.0  # s: a clock that goes back to before this has been started anew
+STOPPING_TIME = 0.3  # s for which an arm may run on once the states have stopped
+_SAME_PLACE = 0.002  # rad between two readings of an arm at rest
+_SAMPLE_TIME = 0.01  # s by which a slow device's readings may be apart
 _RESTING_SPEED = 1e-4  # rad/s
 _UNFELT_SHARE = 0.1  # of the torque limit, which friction that the model lacks might hold
 _LARGEST_POSITION = 1e6
@@ -75,8 +80,26 @@ def _has_drifted(block: Block, dt: float) -> bool:
         watch.drift[j] = kept * watch.drift[j] + measured.q[j] - watch.q[j] - expected
         watch.travel[j] = kept * watch.travel[j] + abs(expected)
         watch.slack[j] = max(kept * watch.slack[j], lag * abs(speed))
-        drifted |= abs(watch.drift[j]) > most + watch.slack[j] + VELOCITY_ERROR * watch.travel[j]
-    return drifted and most > 0.0
+        allowed = most + watch.slack[j] + VELOCITY_ERROR * watch.travel[j]
+        if most > 0.0 and abs(watch.drift[j]) > allowed:
+            report_joint_fault(state, Fault.STATE_MISMATCH.value, abs(watch.drift[j]), allowed, j)
+            drifted = True
+    return drifted
+
+
+@kernel
+def _has_jumped(block: Block) -> bool:
+    """Tell whether, across a jump of the clock, a joint has gone further than it could run on."""
+    state = block.state
+    watch, most, jumped = state.state_watch, state.gains.options.limits_state_mismatch, False
+    running = clip(state.clock.step, 0.0, STOPPING_TIME)
+    for j in range(block.chain.joints):
+        travel = abs(block.measured.q[j] - watch.q[j])
+        allowed = most + watch.slack[j] + running * abs(watch.v[j])
+        if most > 0.0 and travel > allowed:
+            report_joint_fault(state, Fault.STATE_MISMATCH.value, travel, allowed, j)
+            jumped = True
+    return jumped
 
 
 @kernel
@@ -115,9 +138,11 @@ def _is_late(block: Block) -> bool:
         gap = commanded[j] - measured[j]
         most = _UNFELT_SHARE * tuning.limits_torque[j] + TORQUE_LAG * tuning.limits_torque_rate[j]
         if abs(gap) > most:
-            late |= gap * watch.lagging[j] < 0.0
+            if gap * watch.lagging[j] < 0.0 and state.gains.options.limits_state_mismatch > 0.0:
+                report_joint_fault(state, Fault.LATE_STATE.value, abs(gap), most, j)
+                late = True
             watch.lagging[j] = SWING_TIME if gap > 0.0 else -SWING_TIME
-    return late and state.gains.options.limits_state_mismatch > 0.0
+    return late
 
 
 @kernel
@@ -136,36 +161,61 @@ def _watch_repeats(block: Block, repeat: bool) -> None:
 
 
 @kernel
-def clock_was_set_back(block: Block) -> bool:
-    """Tell, for a stamp that has run backwards, whether only the clock jumped and not the arm."""
-    watch, continuous = block.state.state_watch, True
+def agrees_with(block: Block, q: Array) -> bool:
+    """Tell whether the measured position is what an arm that was just at `q` would show."""
+    state, same = block.state, True
     for j in range(block.chain.joints):
-        continuous &= abs(block.measured.q[j] - watch.q[j]) <= 0.01 + watch.slack[j]
-    return watch.primed and continuous and block.measured.time > RESTART_TIME
+        speed = max(abs(state.last_reading.v[j]), abs(state.compliant.v[j]))
+        reach = _SAME_PLACE + (_SAMPLE_TIME + state.clock.period) * speed
+        same &= abs(block.measured.q[j] - q[j]) <= reach
+    return same
 
 
 @kernel
-def judge_state(block: Block, tick: Tick) -> Fault:
-    """Return what is wrong with the joint state. A mismatch or a delay stands until a reset."""
-    state, measured, n = block.state, block.measured, block.chain.joints
-    watch = state.state_watch
-    finite = all_within(measured.q, _LARGEST_POSITION, n)
-    if tick == Tick.INVALID or not (finite and all_within(measured.v, _LARGEST_SPEED, n)):
-        return Fault.INVALID_STATE
-    if not watch.primed or tick == Tick.REWOUND or tick == Tick.GAP:
-        return Fault.NONE
+def is_finite(block: Block) -> bool:
+    """Tell whether the positions and velocities could be an arm's at all."""
+    measured, n = block.measured, block.chain.joints
+    return all_within(measured.q, _LARGEST_POSITION, n) and all_within(
+        measured.v, _LARGEST_SPEED, n
+    )
+
+
+@kernel
+def believes_state(block: Block, tick: Tick) -> bool:
+    """Report what is wrong with the joint state. A mismatch or a delay stands until a reset."""
+    state = block.state
+    watch, timeout = state.state_watch, state.gains.options.limits_repeat_timeout
+    if watch.halted:
+        return False
+    if tick == Tick.INVALID or not is_finite(block):
+        report_fault(state, Fault.INVALID_STATE.value, 0.0, 0.0)
+        return False
+    if not watch.primed or tick == Tick.REWOUND:
+        return True
 
     repeat, untimed = _is_repeat(block), tick == Tick.REPEATED
-    drifted = _has_drifted(block, 0.0 if untimed else state.clock.dt)
-    if state.clock.invalid_for == 0.0 and (drifted or (not untimed and _is_late(block))):
-        watch.halted = True
-        return Fault.STATE_MISMATCH if drifted else Fault.LATE_STATE
+    if tick == Tick.GAP:
+        wrong = _has_jumped(block)
+    elif state.clock.invalid_for > 0.0 or state.clock.gapped:
+        wrong = state.clock.invalid_for <= COAST_TIME and _has_jumped(block)
+    else:
+        wrong = _has_drifted(block, 0.0 if untimed else state.clock.dt)
+        wrong = wrong or (not untimed and _is_late(block))
+    if wrong:
+        hand_over(state, Handover.STATE_IN_DOUBT.value)
+        return False
+    if tick == Tick.GAP:
+        return True
     if not untimed:
         watch.untimed = 0
         _watch_repeats(block, repeat)
-    elif not repeat and state.gains.options.limits_repeat_timeout > 0.0:
+    elif not repeat and timeout > 0.0:
         watch.untimed += 1
     _remember(block)
     if watch.untimed > UNTIMED_READINGS:
-        return Fault.STALE_STATE
-    return Fault.FROZEN_STATE if watch.frozen else Fault.NONE
+        report_fault(state, Fault.STALE_STATE.value, 0.0, 0.0)
+        return False
+    if watch.frozen:
+        frozen_for = max(watch.repeated_for, watch.ignored_for)
+        report_fault(state, Fault.FROZEN_STATE.value, frozen_for, timeout)
+    return not watch.frozen

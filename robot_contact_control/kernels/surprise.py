@@ -95,7 +95,7 @@ def is_surprised(block: Block, latched: bool) -> bool:
         return False
     along_axes = law_expects_contact(state)
     level = _level_across_expected_axes(block) if along_axes else detector.level
-    announced = state.command.expect_contact or state.gains.structure.mode == Mode.FLOAT
+    announced = machine.announced or state.gains.structure.mode == Mode.FLOAT
     if latched:
         machine.accepted = detector.level
         return False

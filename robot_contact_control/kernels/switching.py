@@ -56,6 +56,7 @@ def anchor(block: Block) -> None:
     clear(state.guard)
     clear(state.snag)
     state.goal.kind, state.goal.trajectory_pending = GoalKind.JOINTS, False
+    state.goal.given, state.goal.stalled_for = False, 0.0
     copy(state.reference.q, state.goal.joints, n)
     copy(state.reference.q, state.goal.posture, n)
 
@@ -69,10 +70,10 @@ def begin_blend(state: State, duration: float) -> None:
 
 @kernel
 def enter_hold(block: Block) -> None:
-    """Drop every target and anchor the safe hold."""
+    """Drop every target and announcement, and anchor the safe hold."""
     state = block.state
     anchor(block)
-    state.laws.hold_time = 0.0
+    state.laws.hold_time, state.machine.announced = 0.0, False
     fill(0.0, state.laws.push, 6)
     fill(0.0, state.goal.wrench, 6)
     fill(0.0, state.laws.wrench, 6)

@@ -4,6 +4,13 @@ from robot_contact_control.kernels.shapes import Axes, Joints, Vector3, Vector6
 from robot_contact_control.kernels.structs import Struct
 
 
+class JointReading(Struct):
+    """The last joint state that was finite, whether or not it was believed."""
+
+    q: Joints
+    v: Joints
+
+
 class StateWatch(Struct):
     """The checks on the joint state."""
 

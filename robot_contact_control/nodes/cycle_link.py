@@ -74,11 +74,7 @@ class CycleLink:
     @property
     def motion_serial(self) -> int:
         """The number of the newest command that replaced the arm's goal."""
-        command: Any = self.block.command.content
-        kinds = ["activate", "position", "trajectory", "approach"]
-        if self.commander.settings["mode"] in ("joint_impedance", "position"):
-            kinds.append("joints")
-        return max(int(command[f"{kind}_serial"]) for kind in kinds)
+        return self.commander.motion_serial
 
     def require_active(self) -> None:
         """Raise unless the controller is active and has a host."""

@@ -9,16 +9,17 @@ from numpy.typing import ArrayLike
 from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.block import Block
-from robot_contact_control.kernels.codes import Fault
+from robot_contact_control.kernels.codes import Fault, Order
 from robot_contact_control.kernels.inputs import (
     Action,
-    Command,
     GripCommand,
     SensorReading,
     Trajectory,
 )
+from robot_contact_control.kernels.shapes import MAX_JOINTS
 from robot_contact_control.kernels.structs import address_of
 from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.realtime.command_queue import QueueWriter
 from robot_contact_control.realtime.library import library
 from robot_contact_control.realtime.packing import pack_detector_gains, pack_gains
 from robot_contact_control.realtime.trajectories import Spline, prepare
@@ -57,63 +58,88 @@ def _checked_position(position: ArrayLike) -> Array:
     return checked
 
 
-class Commander:
-    """The one writer of a block's gains, commands, trajectory, sensor readings and actions.
+def _joint_fields(q: Array) -> dict[str, Any]:
+    return {"has_joints": True, "joints": np.concatenate([q, np.zeros(MAX_JOINTS - len(q))])}
 
-    It carries on from the block's last command, so a restarted node can take over a running loop.
-    """
+
+class Commander:
+    """The one writer of a block's gains, commands, trajectory, sensor readings and actions."""
 
     def __init__(self, block: Block, settings: Settings) -> None:
-        self._block = block
-        self._command = Command.over(bytearray(block.command.content.tobytes()))  # type: ignore[attr-defined]
-        self._addresses = address_of(block.command), address_of(self._command)
+        self._block, self._writer = block, QueueWriter(block)
+        self._queue = self._writer.queue
         self._grip = GripCommand.over(bytearray(block.grip.content.tobytes()))  # type: ignore[attr-defined]
+        self._law = b""
         self.set_gains(settings)
 
     @property
     def serial(self) -> int:
         """The newest command's number. It has taken effect once a record has it."""
-        return int(self._command.serial)
+        return int(self._queue.serial)
+
+    @property
+    def motion_serial(self) -> int:
+        """The number of the newest command that replaced the arm's goal."""
+        return int(self._queue.motion_serial)
 
     @property
     def enabled(self) -> bool:
         """Whether the controller has been activated, and not deactivated since."""
-        return bool(self._command.enabled)
+        return bool(self._queue.enabled)
 
     def set_gains(self, settings: Settings) -> None:
-        """Hand over the controller's settings."""
-        publish(self._block.gains, pack_gains(settings))
-        self.settings = settings
+        """Hand over the controller's settings. A new law takes its turn among the commands."""
+        gains: Any = pack_gains(settings)
+        if (law := gains.structure.tobytes()) != self._law:
+            self._writer.add(Order.LAW, law=gains.structure)
+        publish(self._block.gains, gains)
+        self._writer.publish()
+        self.settings, self._law = settings, law
 
-    def activate(self) -> None:
-        """Hold the present pose, and forget every earlier target, integrator and announcement."""
-        self._send("activate", enabled=True, expect_contact=False)
+    def activate(self, q: Array | None = None) -> None:
+        """Hold the present pose, and forget every earlier target, integrator and announcement.
+
+        `q` is where the caller has seen the arm, which spares a wait for a second reading.
+        """
+        self._writer.add(Order.ACTIVATE, **({} if q is None else _joint_fields(q)))
+        self._queue.enabled = True
+        self._queue.activate_serial = self._queue.motion_serial = self.serial
+        self._writer.publish()
 
     def deactivate(self) -> None:
         """Leave the arm to the plant's own stop."""
-        self._send(enabled=False)
+        self._queue.enabled = False
+        self._send(Order.DEACTIVATE, fault=Fault.STOP_REQUESTED)
 
     def reset(self) -> None:
         """Leave a reflex or a fault."""
-        self._send("reset")
+        self._send(Order.RESET)
 
     def resume(self) -> None:
         """Leave a reflex, but never a fault."""
-        self._send("resume")
+        self._send(Order.RESUME)
 
-    def stop(self, cause: Fault = Fault.STOP_REQUESTED) -> None:
-        """Latch the safe hold."""
-        self._send("stop", stop_cause=int(cause))
+    def stop(
+        self, cause: Fault = Fault.STOP_REQUESTED, value: float = 0.0, limit: float = 0.0
+    ) -> None:
+        """Latch the safe hold. `value` is the figure that has passed `limit`, if there is one."""
+        self._send(Order.STOP, fault=cause, value=value, limit=limit)
 
     def zero(self) -> None:
         """Take the present sensor reading and residual for no contact."""
-        self._send("zero")
+        record = self._block.output
+        if record.pressing:
+            raise ContactControlError(
+                f"the arm is pressing with {np.hypot.reduce(record.external_wrench[:3]):.1f} N, "
+                "which zeroing would hide; move clear, or call stop and wait half a second"
+            )
+        self._send(Order.ZERO)
 
     def expect_contact(self, expected: bool) -> None:
         """Announce contact, or withdraw the announcement."""
         if not isinstance(expected, bool | np.bool_):
             raise ContactControlError(f"expect_contact takes True or False, got {expected!r:.80}")
-        self._send(expect_contact=expected)
+        self._send(Order.EXPECT_CONTACT, expected=expected)
 
     def set_target(
         self,
@@ -123,17 +149,19 @@ class Commander:
         joints: ArrayLike | None = None,
     ) -> None:
         """Set any of the targets, in the base frame; all of them or, on an error, none."""
-        fields: dict[str, Array] = {}
+        fields: dict[str, Any] = {}
         if position is not None:
-            fields["position"] = _checked_position(position)
+            fields.update(has_position=True, position=_checked_position(position))
         if orientation is not None:
-            fields["rotation"] = rotation_from_quaternion("orientation", orientation)
+            rotation = rotation_from_quaternion("orientation", orientation)
+            fields.update(has_rotation=True, rotation=rotation)
         if wrench is not None:
-            fields["wrench"] = self._checked_wrench(wrench)
+            fields.update(has_wrench=True, wrench=self._checked_wrench(wrench))
         if joints is not None:
-            fields["joints"] = self._checked_joints(joints)
-        kinds = ("orientation" if name == "rotation" else name for name in fields)
-        self._send(*kinds, **fields)
+            fields.update(_joint_fields(self._checked_joints(joints)))
+        joint_law = self.settings["mode"] in ("joint_impedance", "position")
+        moves = position is not None or orientation is not None
+        self._send(Order.TARGET, moves or (joint_law and joints is not None), **fields)
 
     def approach(self, position: ArrayLike, direction: ArrayLike) -> None:
         """Start a guarded approach along `direction` to a surface that is near `position`."""
@@ -148,8 +176,8 @@ class Commander:
         heading /= np.hypot.reduce(heading)
         wrench = self._checked_wrench([*(settings["approach.force"] * heading), 0, 0, 0])
         turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0.0, 1.0]), heading)
-        fields = {"approach_position": point, "approach_rotation": turn.toRotationMatrix()}
-        self._send("approach", "wrench", wrench=wrench, **fields)
+        fields = {"position": point, "rotation": turn.toRotationMatrix(), "wrench": wrench}
+        self._send(Order.APPROACH, True, has_wrench=True, **fields)
 
     def follow_trajectory(
         self, q: Array, times: ArrayLike, positions: ArrayLike, velocities: ArrayLike | None = None
@@ -162,7 +190,7 @@ class Commander:
         trajectory.positions[:count, :n] = spline.positions
         trajectory.velocities[:count, :n] = spline.velocities
         publish(self._block.trajectory, trajectory)
-        self._send("trajectory")
+        self._send(Order.TRAJECTORY, True)
         return spline
 
     def feed_sensor(self, wrench: ArrayLike) -> None:
@@ -232,15 +260,10 @@ class Commander:
                 f"the target {checked[j]:g} for {arm.joint_names[j]} is outside its range of "
                 f"{lower[j]:g} to {upper[j]:g}"
             )
-        padded = np.zeros_like(self._command.joints)
-        padded[: len(checked)] = checked
-        return padded
+        return checked
 
-    def _send(self, *kinds: str, **fields: Any) -> None:
-        command: Any = self._command
-        command["serial"] += 1
-        for kind in kinds:
-            command[f"{kind}_serial"] = command["serial"]
-        for name, value in fields.items():
-            command[name] = value
-        library().publish(*self._addresses, Command.dtype.itemsize)
+    def _send(self, kind: Order, moves: bool = False, **fields: Any) -> None:
+        self._writer.add(kind, **fields)
+        if moves:
+            self._queue.motion_serial = self.serial
+        self._writer.publish()

@@ -1,5 +1,6 @@
 """One cycle's result, as users see it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Record
 from robot_contact_control.kernels.codes import Fault, Mode, Phase, Reason
 from robot_contact_control.kernels.estimators.layout import ContactMode
+from robot_contact_control.realtime.explanations import explain
 
 _FIELDS: Any = Record.dtype.fields
 _OFFSETS = {name: field[1] for name, field in _FIELDS.items()}
@@ -27,20 +29,20 @@ class Surface:
 class Output:
     """The result of one step. It stays valid after later steps, and its arrays are the caller's."""
 
-    __slots__ = ("_bytes", "_joints")
+    __slots__ = ("_bytes", "_names")
 
-    def __init__(self, record: bytes, joints: int) -> None:
-        self._bytes, self._joints = record, joints
+    def __init__(self, record: bytes, joint_names: Sequence[str]) -> None:
+        self._bytes, self._names = record, joint_names
 
     @property
     def torque(self) -> Array:
         """The joint torques to command."""
-        return self._floats("torque", self._joints)
+        return self._floats("torque", len(self._names))
 
     @property
     def position(self) -> Array:
         """The joint positions to command, for an arm that takes positions."""
-        return self._floats("position", self._joints)
+        return self._floats("position", len(self._names))
 
     @property
     def external_wrench(self) -> Array:
@@ -50,7 +52,7 @@ class Output:
     @property
     def external_torque(self) -> Array:
         """The observer's estimate of the external torque on each joint."""
-        return self._floats("residual", self._joints)
+        return self._floats("residual", len(self._names))
 
     @property
     def wrench_reliable(self) -> bool:
@@ -111,6 +113,11 @@ class Output:
         """The cause of the fault, or None."""
         code = self._integer("fault")
         return Fault(code).name.lower() if code else None
+
+    @property
+    def message(self) -> str:
+        """The cause and the remedy of a fault, a reflex or a target out of reach; else empty."""
+        return explain(Record.over(self._bytes), self._names)
 
     def __repr__(self) -> str:
         return (

@@ -61,6 +61,7 @@ const char* Host::engage(const Reading& reading) {
   }
   auto& measured = block_->measured;
   measured.engaged = measured.resumed = true;
+  measured.simulated = options_.simulated;
   std::copy_n(reading.q.data(), joints_, measured.q);
   turns_ = {};
   idle_for_ = zero_effort_for_ = 0;
@@ -112,12 +113,13 @@ void Host::measure(const Reading& reading) {
 bool Host::take_output(const Reading& reading) {
   const auto& output = block_->output;
   const auto& state = block_->state;
-  if (output.enabled && (output.stop || is_position(state.gains.options) != takes_positions_)) {
+  const bool stopped = output.stop && !block_->measured.resumed;
+  if (output.enabled && (stopped || is_position(state.gains.options) != takes_positions_)) {
     return false;
   }
-  // An activation may wait a cycle for its gains. Until the kernel has seen a valid state, its
-  // output is from the last time that it had the arm. Meanwhile the last commands stand.
-  if (output.stop || (block_->measured.resumed && state.clock.invalid_for > 0.0)) {
+  // An activation may wait a cycle for its gains, or for a valid state that a second one confirms.
+  // Meanwhile the last commands stand.
+  if (output.stop) {
     idle_for_ += options_.period;
     return idle_for_ < kLongestIdle;
   }

@@ -1,5 +1,7 @@
 """The Python API's contract: errors, all-or-nothing changes, and outputs that are always safe."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -119,7 +121,9 @@ def act(controller, random):
         controller.zero,
         controller.stop,
     ]
-    calls[random.integers(len(calls))]()
+    call = calls[random.integers(len(calls))]
+    with suppress(*[ContactControlError] * (call == controller.zero)):  # refused while pressing
+        call()
 
 
 @settings(derandomize=True, deadline=None, max_examples=30, database=None)

@@ -149,17 +149,22 @@ def test_an_arm_that_adds_gravity_gets_the_rest():
     assert adding.step().torque == pytest.approx(plain.step().torque - gravity)
 
 
-def test_repeated_stamps_and_a_simulator_reset_cause_no_fault():
+def test_a_paused_simulator_carries_on_and_one_that_was_reset_needs_an_activation():
     rig = Rig("arm6", seed=100, sensor=True)
     rig.controller.set_target(position=HOME + [0, 0.1, 0])
     rig.run(0.3)
     m = rig.measured
     paused = [rig.controller.step(m.time, m.q, m.v, m.torque, m.wrench) for _ in range(2000)]
     assert paused[-1].torque == pytest.approx(paused[0].torque, abs=0)
+    assert not paused[10].stop and paused[30].stop  # it could as well be a driver that is stuck
+    rig.plant.write(paused[0].torque, paused[0].position)
+    rig.measured = rig.plant.read()
     rig.run(0.3)
     assert rig.out.phase == "free"
     rig.plant.reset(BUNDLED_ARMS["arm6"].home)
     rig.measured = rig.plant.read()
+    assert rig.step().stop and rig.out.fault == "state_mismatch"
+    rig.controller.activate(rig.measured.q)
     rig.run(1.0)
     assert rig.out.phase == "free"
     assert np.linalg.norm(rig.position - HOME) < 0.012

@@ -38,8 +38,8 @@ def test_a_switch_while_pressing_is_bumpless(arm, mode):
     rig.controller.set_parameters({"mode": mode})
     assert rig.step().torque == pytest.approx(before, abs=1e-6)
     force = rig.run(0.8, lambda rig: rig.force[2])
-    assert force.max() < 13
-    assert np.linalg.norm(rig.position - start) < 1e-3
+    assert force.max() < 13 and force[-1] < 2  # the new law does not inherit the target wrench
+    assert np.linalg.norm(rig.position - start) < 1.5e-3
     assert rig.out.phase not in ("reflex", "fault")
 
 

@@ -55,13 +55,12 @@ def test_the_task_is_started_paused_and_cancelled_over_ros(tmp_path):
         stream = partial(rig.client.publish, "object_pose", wall_clock)  # best effort: repeat it
         rig.diagnosed("exposure time", "last_refusal", "supervisor", stream)
 
-        command = rig.ring._block.command.content
         rig.client.call(f"{CONTROLLER}/expect_contact", SetBool, data=True)
-        assert command.expect_contact
+        rig.until(lambda: rig.record.expecting)
         os.kill(rig.session.pids["supervisor"], signal.SIGKILL)
         rig.until(lambda: rig.fault == "node_lost")
         rig.session.start("supervisor")
-        rig.until(lambda: not command.expect_contact)
+        rig.until(lambda: not rig.record.expecting)
 
 
 def test_a_grippers_driver_and_an_outside_policy_reach_the_cycle():

@@ -53,7 +53,7 @@ def pressing(make_rig):
 def compare_with_python(rig, steps, **target):
     twin = LocalCycle(rig.settings)
     for commander in (rig.commander, twin.commander):
-        commander.activate()
+        commander.activate(rig.plant.read().q)
         commander.set_target(**target)
     assert rig.driver.engage(rig.plant.read()).ok
     for step in range(steps):

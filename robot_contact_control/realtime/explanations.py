@@ -1,0 +1,106 @@
+"""What has happened to the arm, in words: the cause with its figures, and then the remedy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from robot_contact_control.kernels.codes import Fault, Handover, Phase, Watcher
+
+# Each text may use the record's `value`, `limit` and `joint`. Its remedy follows the semicolon.
+_FAULTS = {
+    Fault.INVALID_STATE: "a time, position or velocity was not finite, or absurd; check the driver",
+    Fault.INVALID_TORQUE: "a measured torque was not finite, or absurd; check the driver, or set "
+    "robot.effort_source to command",
+    Fault.INVALID_WRENCH: "the force sensor's reading was not finite, or absurd; check the sensor, "
+    "or set sensor.use to false",
+    Fault.STALE_STATE: "the joint states' clock stood still, or the loop lost the joints; check "
+    "the driver",
+    Fault.STALE_SENSOR: "no new force reading for {value:.3f} s, and sensor.timeout is {limit:g} s"
+    "; check the sensor and its cable",
+    Fault.SENSOR_BIAS: "the force sensor reads {value:.1f} N with nothing touching it, and "
+    "sensor.max_bias is {limit:g} N; zero it at its driver, or set sensor.tool_mass",
+    Fault.FORCE_LIMIT: "a force of {value:.1f} N, and limits.force is {limit:g} N; clear the "
+    "contact, or move the target out of the surface",
+    Fault.SPEED_LIMIT: "the tool moved at {value:.2f} m/s, and limits.speed allows {limit:.2f} m/s "
+    "at most; check the payload, robot.adds_gravity and what pushed the arm",
+    Fault.NODE_LOST: "the {joint} node ended or froze, {value:.2f} s after its last sign of life; "
+    "start it again",
+    Fault.STOP_REQUESTED: "a stop was requested; make sure that the cell is clear",
+    Fault.STALE_TARGET: "no target wrench for {value:.2f} s; publish again",
+    Fault.NUMERICAL: "the model gave no finite torque; check the description's masses and "
+    "robot.armature",
+    Fault.NO_SURFACE: "no surface up to {value:.4f} m beyond the given point, and "
+    "approach.uncertainty is {limit:g} m; correct the point, or raise that",
+    Fault.FROZEN_STATE: "the joint state did not change for {value:.3f} s, although the arm moved "
+    "or was told to; check the driver",
+    Fault.STATE_MISMATCH: "{joint} is {value:.3f} rad from where its velocity or its command puts "
+    "it, and {limit:.3f} rad is allowed; check the encoder and that the arm obeys",
+    Fault.SATURATED_SENSOR: "an axis of the force sensor stayed at its extreme for {limit:g} s; "
+    "keep forces within its range",
+    Fault.SENSOR_MISMATCH: "the force sensor is {value:.1f} N off what the arm itself shows, and "
+    "{limit:.1f} N is allowed; check sensor.inverted, sensor.frame and its gain",
+    Fault.LATE_STATE: "the torque of {joint} swung {value:.1f} Nm about its command, and "
+    "{limit:.1f} Nm is allowed; the states come late, so check the driver and robot.delay",
+    Fault.NO_FORCE_FEEDBACK: "the arm was to move or press, but neither a force sensor nor its "
+    "joint torques show any life; bring the sensor back, or set sensor.use to false to move in "
+    "mode position without any force limit",
+    Fault.UNKNOWN_LOAD: "the limp arm sank or rose by {value:.3f} m on its own; declare what it "
+    "carries with set_load or robot.payload.mass, and let go of it for the first half second",
+    Fault.HOLD_FAILED: "the safe hold could not tell that it was safe; free the arm",
+    Fault.STALE_GRIPPER: "the gripper's or the pad's readings did not change for {value:.2f} s "
+    "under a held item; check their driver",
+}
+_CLOCK_GAP = (
+    "no joint state for {value:.3f} s, and limits.state_timeout is {limit:g} s; check the driver "
+    "and the computer's load"
+)
+_CLOCK_BACK = (
+    "the joint states' clock ran back by {back:.3f} s; check the driver, or activate again after "
+    "a simulator's reset"
+)
+_FROZEN_TORQUE = (
+    "a measured torque did not change for {value:.3f} s, although it should have; check the "
+    "driver, or set robot.effort_source to command"
+)
+_HANDOVERS = {
+    Handover.STATE_IN_DOUBT: "the joint state cannot be believed",
+    Handover.RUNAWAY: "the arm outran the safe hold",
+    Handover.TRAVEL: "the arm sank, or was pushed, further than the safe hold may give way",
+    Handover.NO_FORCE_FEEDBACK: "nothing measures what the arm may be pressing on",
+    Handover.STILL_PRESSING: "the force stayed above limits.force",
+}
+
+
+def explain(record: Any, joint_names: Sequence[str]) -> str:
+    """Return what there is to say about a `Record`'s fault, reflex or target; else nothing."""
+    if record["fault"]:
+        return _explain_fault(record, joint_names)
+    if record["phase"] == Phase.REFLEX:
+        force = f" of up to {record['cause_value']:.1f} N" if record["cause_value"] else ""
+        return (
+            f"an unexpected contact{force}; clear it, or announce it with expect_contact if it is "
+            "meant, then call reset"
+        )
+    distance, angle = record["shortfall"], record["shortfall_angle"]
+    short = [f"{1e3 * distance:.0f} mm"] * bool(distance) + [f"{angle:.2f} rad"] * bool(angle)
+    if short:
+        return (
+            f"the target is out of reach by {' and '.join(short)}; send one within the workspace "
+            "and the joints' ranges"
+        )
+    return ""
+
+
+def _explain_fault(record: Any, joint_names: Sequence[str]) -> str:
+    fault, value, place = Fault(record["fault"]), record["cause_value"], record["cause_joint"]
+    text = _FAULTS[fault]
+    if fault == Fault.STALE_STATE and value:
+        text = _CLOCK_GAP if value > 0 else _CLOCK_BACK
+    elif fault == Fault.INVALID_TORQUE and value:
+        text = _FROZEN_TORQUE
+    names = [w.name.lower() for w in Watcher] if fault == Fault.NODE_LOST else joint_names
+    joint = names[place] if 0 <= place < len(names) else "a joint"
+    text = text.format(value=value, back=-value, limit=record["cause_limit"], joint=joint)
+    text += ", then call reset"
+    if why := _HANDOVERS.get(Handover(record["cause_detail"])):
+        text += f". The arm's own stop has taken over, because {why}"
+    return text
