@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from robot_contact_control.kernels.block import Record
 from robot_contact_control.kernels.codes import Fault, Phase
+from robot_contact_control.realtime.explanations import explain
 
-FAILURE, FAULT, REFLEX = "failure", "fault", "reflex"
-_WITH_ATTRIBUTES = np.dtype((np.record, Record.dtype))
-_IN_REFLEX = -1  # beside the codes of `Fault`
+FAILURE, FAULT, REFLEX, OUT_OF_REACH = "failure", "fault", "reflex", "out_of_reach"
+_NOTHING, _IN_REFLEX, _SHORT = 0, -1, -2  # the states of faults are positive
+_PEAK_TIME = 0.1  # s
 
 
 @dataclass(frozen=True)
@@ -49,22 +49,56 @@ def incident_lines(incidents: Sequence[Incident]) -> list[str]:
 
 
 class IncidentTracker:
-    """Finds the cycles in which a fault or a reflex begins."""
+    """Finds where a fault or a reflex begins, a target proves out of reach, or the hold gives up.
+
+    A reflex is put into words only once its force has had time to peak.
+    """
 
     def __init__(self, joint_names: Sequence[str]) -> None:
         self._joint_names = joint_names
-        self._state = 0
+        self._state = _NOTHING
+        self._reflex: tuple[float, Any] | None = None  # when it began, and its newest record
 
     def feed(self, records: Any) -> list[Incident]:
-        """Take the next records. One that is under way in the very first counts as beginning."""
-        if not len(records):
+        """Take the next records. What is under way in the very first counts as beginning."""
+        states = _states(records)
+        if not (self._state or states.any()) or not len(records):
             return []
-        reflex = np.where(records["phase"] == Phase.REFLEX, _IN_REFLEX, 0)
-        states = np.where(records["fault"], records["fault"], reflex)
-        begins = (np.diff(states, prepend=self._state) != 0) & (states != 0)
-        self._state = states[-1]
-        return [self._incident(record) for record in records[begins].view(_WITH_ATTRIBUTES)]
+        found: list[Incident] = []
+        changes = np.flatnonzero(np.diff(states)) + 1
+        for state, stretch in zip(states[[0, *changes]], np.split(records, changes), strict=True):
+            if state != self._state:
+                found += self.finish() + self._begin(state, stretch[0])
+            if self._reflex:
+                began = self._reflex[0]
+                late = np.flatnonzero(stretch["time"] >= began + _PEAK_TIME)
+                self._reflex = began, stretch[late[0] if len(late) else -1].copy()
+                found += self.finish() if len(late) else []
+        return found
 
-    def _incident(self, record: Record) -> Incident:
-        kind, name = (FAULT, Fault(record.fault).name.lower()) if record.fault else (REFLEX, "")
-        return Incident(float(record.time), kind, name, "")
+    def finish(self) -> list[Incident]:
+        """Return the reflex that still waits for its peak, if there is one."""
+        reflex, self._reflex = self._reflex, None
+        return [Incident(reflex[0], REFLEX, "", self._explain(reflex[1]))] if reflex else []
+
+    def _begin(self, state: int, record: Any) -> list[Incident]:
+        self._state, time = state, float(record["time"])
+        if state == _IN_REFLEX:
+            self._reflex = time, record
+        elif state == _SHORT:
+            return [Incident(time, OUT_OF_REACH, "", self._explain(record))]
+        elif state != _NOTHING:
+            name = Fault(record["fault"]).name.lower()
+            return [Incident(time, FAULT, name, self._explain(record))]
+        return []
+
+    def _explain(self, record: Any) -> str:
+        return explain(record, self._joint_names)
+
+
+def _states(records: Any) -> Any:
+    """Return a number for each record, which changes when there is something new to say."""
+    states = _SHORT * ((records["shortfall"] > 0.0) | (records["shortfall_angle"] > 0.0))
+    states = np.where(records["phase"] == Phase.REFLEX, _IN_REFLEX, states)
+    faults = records["fault"]
+    return np.where(faults, 2 * faults + (records["cause_detail"] != 0), states)

@@ -97,9 +97,7 @@ class Recorder:
 
     def add_records(self, records: Any) -> None:
         """Add cycles, as a structured array of `Record`, and the incidents that they show."""
-        for incident in self._incidents.feed(records):
-            self.add_incident(incident)
-            self.on_incident(incident)
+        self._note(self._incidents.feed(records))
         for first in range(0, len(records), _CHUNK_CYCLES):
             self._records.append(np.array(records[first : first + _CHUNK_CYCLES]))
             self._waiting += len(self._records[-1])
@@ -193,11 +191,17 @@ class Recorder:
             return
         self._closed = True
         try:
+            self._note(self._incidents.finish())
             self.flush()
             self._writer.release_reserve()
             self.flush()  # on a full disk, the count of lost cycles goes where the reserve was
         finally:
             self._writer.close()
+
+    def _note(self, incidents: list[Incident]) -> None:
+        for incident in incidents:
+            self.add_incident(incident)
+            self.on_incident(incident)
 
     def _fail(self, error: OSError) -> None:
         if not self.failing:

@@ -123,7 +123,7 @@ def _incidents(run: Overview) -> str:
         if x.kind != FAILURE
     ]
     table = _table(["Time (s)", "What", "Cause and remedy"], rows, _LONGEST_NOTICE)
-    return f"<h2>Faults and reflexes</h2>{table}" if rows else ""
+    return f"<h2>Incidents</h2>{table}" if rows else ""
 
 
 def _section(plot: Plot) -> str:

@@ -139,8 +139,9 @@ def top_of(page):
 def test_every_report_of_a_failed_run_begins_with_its_cause(command):
     words = "sim", "collide", "--set", "reaction.on_contact=none", "--set", "limits.force=30"
     code, run = command(*words, "--plant", "ideal")
-    (fault,) = (incident for incident in run["incidents"] if incident["kind"] == "fault")
+    fault = next(incident for incident in run["incidents"] if incident["kind"] == "fault")
     assert code == 1 and fault["name"] == "force_limit"
+    assert "limits.force is 30 N" in fault["text"] and "call reset" in fault["text"]
     recording, config = run["files"]["recording"], share_directory() / "config/arm6.yaml"
     report = command("report", recording)[1]
     replay = command("replay", recording, "--config", config, "--report", "replay.html")[1]
