@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from live.live_rig import live
+from live.live_rig import live, lone_node
 from mcap.reader import make_reader
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.nodes.simulation import Simulation
+from robot_contact_control.realtime.shared import HOST, is_held
 from robot_contact_control.recording.overview import Overview
 from robot_contact_control.recording.report import faults, write_report
 
@@ -54,15 +55,37 @@ def test_it_saves_a_fault_records_on_request_and_can_be_killed(tmp_path):
         assert len(list(make_reader(stream).iter_messages("/joint_states"))) == overview.cycles
 
 
+def kill_loop(rig):
+    controller = rig.session.pids["contact_controller"]
+    (loop,) = Path(f"/proc/{controller}/task/{controller}/children").read_text().split()
+    os.kill(int(loop), signal.SIGKILL)
+    rig.until(lambda: not is_held(rig.session.path, HOST))
+
+
 def test_it_saves_the_last_seconds_of_a_loop_that_is_killed(tmp_path):
     nodes, parameters = ("contact_controller", "recorder"), {"record.directory": str(tmp_path)}
     with live(Simulation(), nodes=nodes, parameters=parameters) as rig:
         rig.diagnosed("watching for faults", node="recorder")
-        controller = rig.session.pids["contact_controller"]
-        (loop,) = Path(f"/proc/{controller}/task/{controller}/children").read_text().split()
-        os.kill(int(loop), signal.SIGKILL)
+        kill_loop(rig)
         rig.diagnosed("loop_lost.mcap", "file", "recorder")
         last_cycle = rig.record.time
     (saved,) = tmp_path.iterdir()
     overview = Overview(saved)
     assert faults(overview) == ["loop_lost"] and overview.end == last_cycle
+
+
+def test_it_saves_an_external_loop_whose_death_ends_the_launch_at_once(tmp_path):
+    with live(Simulation(), nodes=("contact_controller",)) as rig:
+        folder, namespace = tmp_path / "saved", rig.session.namespace.strip("/")
+        values = {**rig.session.configuration.given, "host": "external"}
+        values["record.directory"] = str(folder)
+        with lone_node("recorder", tmp_path, namespace, values) as recorder:
+            rig.diagnosed("watching for faults", node="recorder")
+            recorder.send_signal(signal.SIGSTOP)  # so that it has no tick before it must end
+            try:
+                kill_loop(rig)
+                recorder.terminate()
+            finally:
+                recorder.send_signal(signal.SIGCONT)
+            assert recorder.wait(30) == 0
+    assert [faults(Overview(path)) for path in folder.iterdir()] == [["loop_lost"]]
