@@ -23,10 +23,11 @@ from robot_contact_control.nodes.schema import PUBLISHING
 from robot_contact_control.nodes.task_interface import TaskInterface
 from robot_contact_control.nodes.trajectory_messages import read_trajectory, trajectory_message
 from robot_contact_control.parameters.settings import Settings
-from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
+from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory, states_in
 from robot_contact_control.tasks.obstacles import Obstacle
 from robot_contact_control.tasks.picking.states import TaskState
 from robot_contact_control.tasks.recovery import Recovery, Report, State
+from robot_contact_control.tasks.safe_speed import Reflexes
 from robot_contact_control.tasks.schema import SUPERVISOR
 
 CONTROLLER = "contact_controller"
@@ -111,13 +112,19 @@ class Supervisor(ArmNode):
         """Publish `obstacles` and `plan_request`, and return their stamp."""
         return self._requests.request(goal, obstacles)
 
+    def reflexes(self) -> Reflexes:
+        """Read the controller's present gains from the block."""
+        if self._link is None or self._link.shared is None:
+            raise ContactControlError(f"{CONTROLLER} is not running")
+        return Reflexes.from_block(self._link.shared.block)
+
     def announce(self, report: Report) -> None:
         """Put the state and its reason on /diagnostics."""
         self._report()
 
     def _report(self) -> None:
         report, task = self._recovery.report, self._tasks.task.report
-        level, text = OK, f"{report.state.value}: {report.reason}"
+        level, text = OK, f"{report.state.value}: {report.text}"
         if task.time:
             level = WARN if task.state is TaskState.FAILED else OK
             text += f"; task {task.state.value}: {task.reason}"
@@ -125,14 +132,18 @@ class Supervisor(ArmNode):
         self.diagnostics.update(level, text, lambda: task_messages.report_values(report, task))
 
     def _refresh(self) -> ArmState | None:
-        """Show recovery and the task the newest cycle, if the controller can be reached."""
+        """Show recovery and the task the new cycles, if the controller can be reached."""
         ring = self._link.ring if self._link is not None and self._connected else None
-        if ring is None or (record := ring.newest()) is None:
+        if ring is None or (newest := ring.newest()) is None:
             return None
-        arm = ArmState.from_record(record, len(self.settings.arm.joint_names))
-        self._recovery.update(arm)
-        self._tasks.task.update(arm)
-        return arm
+        records, joints = ring.read(), len(self.settings.arm.joint_names)
+        states = (
+            states_in(records, joints) if len(records) else [ArmState.from_record(newest, joints)]
+        )
+        for arm in states:
+            self._recovery.update(arm)
+            self._tasks.task.update(arm)
+        return states[-1]
 
     def _require_arm(self) -> ArmState:
         if (arm := self._refresh()) is None:

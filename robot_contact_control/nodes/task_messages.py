@@ -65,6 +65,7 @@ def report_values(report: Report, task: TaskReport) -> dict[str, Any]:
     return {
         "state": report.state.value,
         "reason": report.reason,
+        "remedy": report.remedy,
         "since": report.time,
         "retries": report.retries,
         "arrivals": report.arrivals,
@@ -81,7 +82,8 @@ def read_report(status: DiagnosticStatus) -> Report | None:
     if "state" not in values:
         return None
     counts = int(values["retries"]), int(values["arrivals"])
-    return Report(float(values["since"]), State(values["state"]), values["reason"], *counts)
+    since, state = float(values["since"]), State(values["state"])
+    return Report(since, state, values["reason"], *counts, values.get("remedy", ""))
 
 
 def read_task_report(status: DiagnosticStatus) -> TaskReport | None:

@@ -21,13 +21,14 @@ from robot_contact_control.scenarios.peripherals import Peripherals
 from robot_contact_control.scenarios.simulators import make_plant
 from robot_contact_control.scenarios.trial import Result, Trial
 from robot_contact_control.scenarios.witness import Witness
-from robot_contact_control.tasks.motion import REFUSAL, ArmState, Pose, Trajectory
+from robot_contact_control.tasks.motion import REFUSAL, ArmState, Pose, Trajectory, states_in
 from robot_contact_control.tasks.obstacles import Obstacle
 from robot_contact_control.tasks.picking.machine import PickAndPlace
 from robot_contact_control.tasks.picking.order import Order
 from robot_contact_control.tasks.picking.states import TaskReport, TaskState
 from robot_contact_control.tasks.planning.planner import Planner
 from robot_contact_control.tasks.recovery import Recovery, Report
+from robot_contact_control.tasks.safe_speed import Reflexes
 
 TICK = 0.01  # s between looks at the arm
 
@@ -83,10 +84,12 @@ class Lockstep:
             self.journal.add_event(event)
             self.recovery.on_event(event)
         self.record = records[-1]
-        arm = self.stage.arm = ArmState.from_record(self.record, self._joints)
-        self.recovery.update(arm)
+        for arm in states_in(records, self._joints):
+            self.stage.arm = arm
+            self.recovery.update(arm)
+            if self._peripherals:
+                self.task.update(arm)
         if self._peripherals:
-            self.task.update(arm)
             self.journal.add_tracked(arm.time, lambda: self.task.item)
         self._answer_request()
         for call in self.on_tick:
@@ -129,6 +132,10 @@ class Lockstep:
         """Ask the planner, which answers before the next cycle."""
         self._request = goal, obstacles, self.stage.arm.time
         return self.stage.arm.time
+
+    def reflexes(self) -> Reflexes:
+        """Return how the controller would now react to a hit."""
+        return Reflexes.from_block(self.cycle.block)
 
     def announce(self, report: Report) -> None:
         """Keep a change of the supervisor's state."""

@@ -102,7 +102,7 @@ class Stage:
         end = self.arm.time + timeout
         while not condition():
             if self.report.state is State.HOLDING:
-                raise RunError(f"the arm holds: {self.report.reason}")
+                raise RunError(f"the arm holds: {self.report.text}")
             if self.arm.time > end:
                 raise RunError(failure)
             yield from self._tick()
@@ -143,7 +143,7 @@ class Stage:
             if span is not None:
                 span.end = self.arm.time
             if self.report.state in (State.HOLDING, State.IDLE):
-                raise RunError(f"the arm holds: {self.report.reason}")
+                raise RunError(f"the arm holds: {self.report.text}")
             yield from self._tick()
 
     def _tick(self) -> Script:
@@ -152,7 +152,7 @@ class Stage:
         patience = self.arm.time + 1.0
         while self.arm.phase == Phase.FAULT:
             if self.report.state is State.HOLDING:
-                raise RunError(f"the arm holds: {self.report.reason}")
+                raise RunError(f"the arm holds: {self.report.text}")
             if self.arm.time > patience:
                 raise RunError(f"the controller has a fault: {self.arm.fault.name.lower()}")
             yield

@@ -4,12 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.tasks.motion import ArmState, Trajectory
-from robot_contact_control.tasks.retiming import braked, time_at
+from robot_contact_control.tasks.retiming import braked, nearest_point, time_at
 
 _ARRIVED = 0.05  # rad
+_ASTRAY = 0.1  # rad between the reference and a trajectory
+_SLIGHTLY_ASTRAY = 0.003  # rad
+_DETOUR = 0.03  # m of the reference's way that bring it no nearer to a pose
+_YIELDING = (Mode.ADMITTANCE, Mode.FLOAT)  # whose reference may rightly give way
 
 
 class Follower:
@@ -19,17 +24,29 @@ class Follower:
         self._kinematics, self._send = kinematics, send
         self._trajectory: Trajectory | None = None
         self._sent = self._due = 0.0
-        self._serial = -1
+        self._serial = self._own_serial = -1
+        self._target: Array | None = None  # of the tool, if someone else has sent a pose
+        self._last: ArmState
+        self._reached = self._offset = self._detour = 0.0
+
+    @property
+    def leads(self) -> bool:
+        """Whether the last motion was sent from here."""
+        return self._trajectory is not None
 
     def follow(self, arm: ArmState, trajectory: Trajectory) -> None:
         """Start a trajectory."""
         self._trajectory, self._serial = trajectory, arm.command_serial
         self._sent, self._due = arm.time, arm.time + float(trajectory.times[-1])
+        self._own_serial, self._target, self._reached = arm.command_serial + 1, None, 0.0
+        self._offset = float(np.abs(arm.reference - trajectory.positions[0]).max())
         self._send(trajectory)
 
-    def expect(self, arm: ArmState, duration: float) -> None:
+    def expect(self, arm: ArmState, duration: float, target: Array | None = None) -> None:
         """Take note of a motion that someone else sent, and that takes at least this long."""
         self._trajectory, self._serial, self._due = None, -1, arm.time + duration
+        self._own_serial, self._target = arm.command_serial + 1, target
+        self._last, self._detour = arm, 0.0
 
     def brake(self, arm: ArmState, acceleration: float) -> None:
         """Stop along the trajectory, or where the reference is if that is not known."""
@@ -49,15 +66,38 @@ class Follower:
         """Tell whether the motion was taken, and the reference is at rest again."""
         return arm.command_serial > self._serial and arm.time >= self._due and not arm.moving
 
+    def is_on_its_way(self, arm: ArmState) -> bool:
+        """Tell whether the controller has yet to take the trajectory."""
+        return arm.command_serial <= self._serial
+
+    def is_replaced(self, arm: ArmState, closely: bool = False) -> bool:
+        """Tell whether another command has come, and the reference has left the motion.
+
+        Call it on every state. A reference that turns back along a trajectory has left it too.
+        """
+        if arm.mode in _YIELDING or not (self.leads or self._target is not None):
+            return False
+        if self._trajectory is None:
+            ends = np.array([self._last.reference_position, arm.reference_position])
+            before, now = np.linalg.norm(ends - self._target, axis=1)
+            self._detour += float(np.linalg.norm(ends[1] - ends[0]) + now - before)
+            self._last = arm
+            return arm.command_serial > self._own_serial and self._detour > _DETOUR
+        if arm.command_serial <= self._own_serial:
+            return False
+        window = self._reached, arm.time - self._sent
+        self._reached, gap = nearest_point(self._trajectory, arm.reference, *window)
+        return gap > self._offset + (_SLIGHTLY_ASTRAY if closely else _ASTRAY)
+
     def fell_short(self, arm: ArmState) -> bool:
         """Tell whether a trajectory ended elsewhere. An admittance may rightly have given way."""
-        if self._trajectory is None or arm.mode in (Mode.ADMITTANCE, Mode.FLOAT):
+        if self._trajectory is None or arm.mode in _YIELDING:
             return False
         return bool(np.abs(arm.reference - self._trajectory.positions[-1]).max() > _ARRIVED)
 
     def is_ignored(self, arm: ArmState, patience: float) -> bool:
         """Tell whether the controller has still not taken it, this long after it should end."""
-        return arm.command_serial <= self._serial and self.is_overdue(arm, patience)
+        return self.is_on_its_way(arm) and self.is_overdue(arm, patience)
 
     def is_overdue(self, arm: ArmState, patience: float) -> bool:
         """Tell whether it should have ended this long ago."""

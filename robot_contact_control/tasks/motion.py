@@ -57,6 +57,8 @@ class ArmState:
     opening: float  # of the gripper
     holding: bool
     pad_slips: int
+    load_mass: float
+    thresholds: Array  # the detector's, at each joint
 
     @classmethod
     def from_record(cls, record: Any, joints: int) -> "ArmState":
@@ -83,6 +85,8 @@ class ArmState:
             opening=float(record["gripper_opening"]),
             holding=bool(record["holding"]),
             pad_slips=int(record["pad_slips"]),
+            load_mass=float(record["load_mass"]),
+            thresholds=np.array(record["threshold"][:joints]),
         )
 
     @property
@@ -99,3 +103,15 @@ class ArmState:
         """Return the joint positions nearest to `start` at which a trajectory may begin."""
         most = 0.8 * MAX_START_DISTANCE
         return self.q + np.clip(start - self.q, -most, most)
+
+
+def states_in(records: Any, joints: int) -> list[ArmState]:
+    """Return the newest of some records, after one for each hold or pause that has ended in them.
+
+    A task that saw only the newest would miss a stop that was reset at once, and move on.
+    """
+    phases = records["phase"]
+    kinds = np.where(np.isin(phases, (Phase.REFLEX, Phase.FAULT)), phases, 0)
+    kinds = np.where(records["enabled"], kinds, -1)
+    ends = np.flatnonzero((kinds[:-1] != kinds[1:]) & (kinds[:-1] != 0))
+    return [ArmState.from_record(records[i], joints) for i in (*ends, -1)]

@@ -10,6 +10,7 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.realtime.trajectories import prepare
+from robot_contact_control.tasks.job import RESET, GiveUp
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
 from robot_contact_control.tasks.retiming import capped, joined
 
@@ -20,7 +21,7 @@ _POSE_JOINTS = 6  # fewer cannot set both position and orientation
 
 
 class Requests:
-    """The stamps of plan requests.
+    """The plan requests, and their stamps.
 
     An answer that copies a stamp names its request. Any other is taken for the answer to the
     oldest request that has had none. An empty trajectory may be someone's call to stop, so it is
@@ -31,15 +32,47 @@ class Requests:
         self.newest = self._previous = -1.0
         self._unanswered = 0
         self._copies = False  # whether the planner has been seen to copy a stamp
+        self.attempts = 0  # requests for the plan that is awaited
+        self._asked = 0.0  # when the last one was made, on the cycle's clock
+        self._goal: Pose | None = None
+        self._written_off = 0
 
-    def add(self, stamp: float) -> None:
+    def begin(self) -> None:
+        """Count the attempts for a new plan."""
+        self.attempts = 0
+
+    def is_due(self, now: float, settings: Settings) -> bool:
+        """Tell whether to ask, or to ask again. Raise once the attempts are spent."""
+        timeout = settings["recovery.plan_timeout"]
+        if self.attempts and now - self._asked <= timeout:
+            return False
+        if self.attempts >= settings["recovery.plan_attempts"]:
+            raise GiveUp(
+                f"no plan came within {timeout:g} s, for {self.attempts} request(s)",
+                f"check that the planner runs or raise recovery.plan_timeout, {RESET}",
+            )
+        return True
+
+    def add(self, stamp: float, now: float, goal: Pose) -> None:
         """Take note of a request."""
         self._previous, self.newest = self.newest, stamp
+        self._asked, self._goal, self._written_off = now, goal, 0
         self._unanswered += 1
+        self.attempts += 1
 
     def write_off(self) -> None:
-        """Expect no more answers to the requests so far."""
+        """Expect no more answers to the requests so far, but know one by its goal if it comes."""
+        self._written_off += 0 if self._copies else self._unanswered
         self._unanswered = 0
+
+    def check_end(self, end: Pose, tolerance: float) -> None:
+        """Raise if a trajectory that nobody asked for may bring back a goal from before a reset."""
+        goal = self._goal if self._written_off else None
+        if goal is not None and np.linalg.norm(end.position - goal.position) <= tolerance:
+            self._written_off -= 1
+            raise ContactControlError(
+                "it may be the late answer to a plan request that is over; if not, send it again"
+            )
 
     def claim(self, answer: Trajectory) -> None:
         """Count an answer, and raise unless it is to the newest request."""

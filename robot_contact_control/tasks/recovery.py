@@ -1,103 +1,43 @@
-"""Planned moves, and recovery from a contact that nobody announced.
+"""Planned moves, and recovery from a contact that nobody announced and that may be a person.
 
     idle ⇄ moving → stopping → resetting → backing off → planning → moving
     idle → planning, by `go_to`
     any → holding → (someone else's reset) → idle
 
-The cycle's reflex has already stopped the arm and dropped its target when this starts. Whatever
-goes wrong from there ends in `holding`: the safe hold, with a reason. No fault is ever reset here.
+The cycle's reflex has already stopped the arm and dropped its target when this starts. The arm
+backs off, waits until nothing touches it, and passes the place of the hit at a speed that is safe
+for a hand. A second hit there, and whatever else goes wrong, ends in `holding`: the safe hold, with
+a reason and a remedy. No fault is ever reset here.
 """
-
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from enum import Enum
-from typing import Protocol
 
 import numpy as np
 
-from robot_contact_control.arrays import Array
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import Mode, Phase
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.settings import Settings
-from robot_contact_control.tasks.backoff import BackOff
-from robot_contact_control.tasks.contacts import ContactMap
+from robot_contact_control.tasks.effects import Effects
 from robot_contact_control.tasks.following import Follower
+from robot_contact_control.tasks.hits import Hits
+from robot_contact_control.tasks.holding import Hold
+from robot_contact_control.tasks.job import CLEAR_THE_WAY, RESET, GiveUp, Job
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
 from robot_contact_control.tasks.obstacles import Obstacle
 from robot_contact_control.tasks.plans import Requests, TrajectoryChecker
 from robot_contact_control.tasks.retiming import tool_peaks
+from robot_contact_control.tasks.status import Report, State
+from robot_contact_control.tasks.withdrawal import STOP_TIME, Withdrawal
 
-STOP_TIME = 0.1  # s in the safe hold before the arm may move again
-_RESTING_SPEED = 0.05  # rad/s
-_EVENT_AGE = 0.2  # s by which an event may come before the reflex that it explains
-_PRESSING_FORCE = 0.5  # N
+__all__ = ["Recovery", "Report", "State"]
+
 _SLOWEST = 0.01  # m/s, for plans that take over from a trajectory
+_WITHDRAWING = (State.STOPPING, State.RESETTING, State.BACKING_OFF)
 _BRAKING_SHARE = 0.8  # of limits.acceleration
 
 
-class State(Enum):
-    """What the supervisor is doing."""
-
-    IDLE = "idle"
-    MOVING = "moving"
-    STOPPING = "stopping"
-    RESETTING = "resetting"
-    BACKING_OFF = "backing_off"
-    PLANNING = "planning"
-    HOLDING = "holding"
-
-
-@dataclass(frozen=True)
-class Report:
-    """A state, and why it was entered."""
-
-    time: float = 0.0
-    state: State = State.IDLE
-    reason: str = "no goal"
-    retries: int = 0  # plans asked for after contacts, for this goal
-    arrivals: int = 0  # goals reached so far
-
-
-class Effects(Protocol):
-    """What recovery can do. No call waits: the results show in the arm's later states."""
-
-    def stop(self) -> None:
-        """Latch the safe hold."""
-
-    def resume(self) -> None:
-        """Leave the reflex."""
-
-    def set_mode(self, mode: Mode) -> None:
-        """Change the control law."""
-
-    def follow(self, trajectory: Trajectory) -> None:
-        """Start a trajectory."""
-
-    def request_plan(self, goal: Pose, obstacles: Sequence[Obstacle]) -> float:
-        """Ask for a plan, and return the request's stamp."""
-
-    def announce(self, report: Report) -> None:
-        """Make a change of state known."""
-
-
-@dataclass
-class _Job:
-    """A goal, and what has happened on the way to it."""
-
-    goal: Pose
-    reflexes: int = 0
-    retries: int = 0
-    attempts: int = 0  # requests for the plan that is awaited
-    speed: float = np.inf  # m/s, the tool's highest on the trajectory that set the goal
-    cancelled: bool = False
-    surface_normal: Array | None = None  # of what the tool was pressing at the last reflex
-    restore: Mode | None = None  # the user's law, while recovery needs another
-
-
 class Recovery:
-    """Call `update` every few milliseconds, and the `on_` methods as messages come.
+    """Call `update` on each of `states_in` the new records, and the `on_` methods as messages come.
 
     A task may set `obstacles`, which is what it knows of the scene, and `caps`, the tool's highest
     speed and acceleration. Both hold from the next plan on.
@@ -112,57 +52,47 @@ class Recovery:
         self._kinematics = Kinematics(arm_settings.arm)
         self._checker = TrajectoryChecker(arm_settings)
         self._follower = Follower(self._kinematics, effects.follow)
-        self._contacts, self._requests = ContactMap(self._kinematics), Requests()
+        self._requests = Requests()
+        self._hits = Hits(self._kinematics, effects.reflexes, lambda: self.obstacles)
         self._braking = _BRAKING_SHARE * arm_settings["limits.acceleration"]
         self._patience = max(2.0, 2 * arm_settings["limits.node_timeout"])  # s, for any answer
-        self._job: _Job | None = None
-        self._event: ContactEvent | None = None
-        self._back_off: BackOff
+        self._withdrawal = Withdrawal(
+            self._kinematics, effects, self._follower, self._hits, self._enter, self._patience
+        )
+        self._job: Job | None = None
+        self._hold: Hold | None = None
         self._arm: ArmState
         self._running: ArmState | None = None  # the last state outside the safe hold
-        self._resumed = False
-        self._asked = 0.0  # when the last plan was requested
-        self._was_latched = False
         self._seen = False
-        self._handlers: dict[State, Callable[[_Job], None]] = {
-            State.MOVING: self._moving,
-            State.STOPPING: self._stopping,
-            State.RESETTING: self._resetting,
-            State.BACKING_OFF: self._backing_off,
-            State.PLANNING: self._planning,
-        }
 
     def update(self, arm: ArmState) -> None:
-        """Advance on the arm's newest state."""
-        rewound = self._seen and arm.time < self._arm.time
-        self._arm, self._seen, state = arm, True, self.report.state
+        """Advance on the arm's next state."""
+        rewound = self._seen and arm.time < self._arm.time and not arm.latched
+        self._arm, self._seen = arm, True
         if rewound:
-            self._contacts.clear()
+            self.forget_contacts()
         if not arm.enabled or rewound:
             self._requests = Requests()
             self._follower.expect(arm, 0.0)
-            if state is not State.IDLE:
+            if self.report.state is not State.IDLE:
                 self._finish(State.IDLE, "the clock was reset" if rewound else "not active")
-        elif state is State.HOLDING:
-            if self._was_latched and not arm.latched:
-                self._requests.write_off()
-                self._enter(State.IDLE, "reset")
-            self._was_latched = arm.latched
-        elif arm.phase == Phase.FAULT:
-            self._hold(f"the controller has a fault: {arm.fault.name.lower()}")
-        elif arm.phase == Phase.REFLEX and state not in (State.STOPPING, State.RESETTING):
-            self._on_reflex()
-        elif self._job is not None:
-            self._handlers[state](self._job)
+        elif self.report.state is not State.HOLDING:
+            try:
+                self._advance(arm)
+            except GiveUp as verdict:
+                self._give_up(verdict)
+        elif self._hold is None or self._hold.was_reset(arm):
+            self._requests.write_off()
+            self._hits.forget_places()
+            self._enter(State.IDLE, "reset")
         if not arm.latched:
             self._running = arm
 
     def go_to(self, goal: Pose) -> None:
         """Ask for a plan as soon as the arm is at rest, and follow it. Raise unless idle."""
         self._require(State.IDLE)
-        self._job = _Job(goal)
-        self._enter(State.PLANNING, "waiting for a plan")
-        self._planning(self._job)
+        self._job = Job(goal)
+        self._plan(self._job, "waiting for a plan")
 
     def cancel(self) -> None:
         """Drop the goal, and brake along the way. After a contact, back off first."""
@@ -174,28 +104,35 @@ class Recovery:
         elif self._job is not None:
             self._job.cancelled = True
 
+    def forget_obstacles(self) -> None:
+        """Plan no longer around what was touched. The places are still passed slowly."""
+        self._hits.guesses.clear()
+
     def forget_contacts(self) -> None:
-        """Plan no longer around what was touched."""
-        self._contacts.clear()
+        """Take a person's word that nothing is any longer where the arm was hit."""
+        self.forget_obstacles()
+        self._hits.forget_places()
 
     def obstacles_for(self, goal: Pose) -> tuple[Obstacle, ...]:
         """Return the known obstacles, and those from contacts."""
-        guessed = self._contacts.obstacles(self._arm.q, goal, self.obstacles) if self._seen else ()
-        return (*self.obstacles, *guessed)
+        if not self._seen:
+            return self.obstacles
+        return (*self.obstacles, *self._hits.guesses.obstacles(self._arm.q, goal, self.obstacles))
 
     def on_event(self, event: ContactEvent) -> None:
         """Take a contact event."""
         if event.kind == "start" and not event.expected:
-            self._event = event
+            self._withdrawal.event = event
 
     def on_target(self, goal: Pose) -> None:
         """Take note of a pose target that the controller has been sent too."""
-        if not self._seen or not self._arm.enabled or self.report.state is State.HOLDING:
+        state, job = self.report.state, self._job
+        if not self._seen or not self._arm.enabled or state is State.HOLDING:
             return
-        if self._job is not None and self.report.state in (State.STOPPING, State.RESETTING):
-            self._job.goal, self._job.cancelled = goal, False
+        if job is not None and state in _WITHDRAWING:
+            job.goal, job.cancelled = goal, False
         elif not self._arm.latched:
-            self._follower.expect(self._arm, STOP_TIME)
+            self._follower.expect(self._arm, STOP_TIME, goal.position)
             self._head_for(goal, "following a pose target")
 
     def on_trajectory(self, trajectory: Trajectory) -> None:
@@ -211,18 +148,19 @@ class Recovery:
             return
         self._require(State.IDLE, State.MOVING)
         trajectory = self._checker.as_followed(trajectory, self._arm.q)
-        self._follower.follow(self._arm, trajectory)
+        end = self._checker.end_of(trajectory)
+        self._requests.check_end(end, self.settings["recovery.goal_tolerance"])
         speed = max(tool_peaks(self._kinematics, trajectory)[0], _SLOWEST)
-        self._head_for(self._checker.end_of(trajectory), "following a trajectory", speed)
+        self._head_for(end, f"following a trajectory{self._follow(trajectory)}", speed)
 
     def on_bad_plan(self, reason: str) -> None:
         """Hold, if a plan is awaited and what came is of no use."""
         if self._awaits_plan:
-            self._hold(f"the plan was refused: {reason}")
+            self._give_up(GiveUp(f"the plan was refused: {reason}", CLEAR_THE_WAY))
 
     @property
     def _awaits_plan(self) -> bool:
-        return self.report.state is State.PLANNING and bool(self._job and self._job.attempts)
+        return self.report.state is State.PLANNING and self._requests.attempts > 0
 
     def _require(self, *states: State) -> None:
         """Raise unless the arm is active and in one of these states, and free if it is to move."""
@@ -230,7 +168,7 @@ class Recovery:
             raise ContactControlError("the controller is not active")
         state = self.report.state
         if state not in states or (self._arm.latched and State.HOLDING not in states):
-            raise ContactControlError(f"the supervisor is {state.value}: {self.report.reason}")
+            raise ContactControlError(f"the supervisor is {state.value}: {self.report.text}")
 
     def _abort(self) -> None:
         """Stop on an empty trajectory, as is usual in ROS."""
@@ -238,122 +176,99 @@ class Recovery:
             self._brake()
             self._finish(State.IDLE, "cancelled")
         elif self.report.state is not State.HOLDING:
-            self._effects.stop()  # which also overrules a reset that is on its way
-            self._hold("cancelled")
+            self._give_up(GiveUp("cancelled"), insist=True)
 
     def _brake(self) -> None:
         self._follower.brake(self._arm, min(self._braking, self.caps[1] if self.caps else np.inf))
 
-    def _on_reflex(self) -> None:
-        job = self._job
-        self._follower.expect(self._arm, 0.0)
-        if job is None:
-            self._hold("touched while it had no goal")
-        elif not self.settings["recovery.enabled"]:
-            self._hold("touched, and recovery.enabled is false")
-        elif job.reflexes > self.settings["recovery.max_retries"]:
-            self._hold("touched again while backing off")
-        else:
-            job.reflexes += 1
-            self._note_pressing(job)
-            self._enter(State.STOPPING, "an unexpected contact stopped the arm")
-
-    def _note_pressing(self, job: _Job) -> None:
-        """The reflex ends any pressing, so the goal moves to just above the pressed surface."""
-        job.surface_normal, before = None, self._running
-        if before is not None and (force := np.linalg.norm(before.target_force)) > _PRESSING_FORCE:
-            normal = job.surface_normal = -before.target_force / force
-            rise = normal @ (before.tool_position - before.reference_position)
-            rise += self.settings["recovery.distance"]
-            job.goal = Pose(job.goal.position + rise * normal, job.goal.rotation)
-
-    def _stopping(self, job: _Job) -> None:
-        arm, event = self._arm, self._event
-        if event and self._running and event.time < self._running.time - _EVENT_AGE:
-            event = None
-        if not arm.latched:
-            self._finish(State.IDLE, "reset")
-        elif event and self._elapsed >= STOP_TIME and np.abs(arm.v).max() < _RESTING_SPEED:
-            distance, self._event = self.settings["recovery.distance"], None
-            self._back_off = BackOff(
-                self._kinematics, arm.reference, event, job.surface_normal, distance
-            )
-            self._contacts.add(event, arm.q)
-            if arm.mode == Mode.HYBRID:  # whose force axes would not follow a trajectory
-                job.restore = arm.mode
-                self._effects.set_mode(Mode.IMPEDANCE)
-            self._resumed = False
-            self._enter(State.RESETTING, f"at rest after the contact on {event.link}")
-        elif self._elapsed > self._patience:
-            self._hold("the arm is kept moving" if event else "no event says where the contact is")
-
-    def _resetting(self, job: _Job) -> None:
-        arm = self._arm
-        if not arm.latched:
-            self._enter(State.BACKING_OFF, "along the contact's normal")
-            self._push()
-        elif self._elapsed > self._patience:
-            self._hold("the controller did not leave the reflex")
-        elif not self._resumed and arm.mode != Mode.HYBRID:
-            self._resumed = True
-            self._effects.resume()
-
-    def _backing_off(self, job: _Job) -> None:
-        if not self._motion_is_over():
+    def _advance(self, arm: ArmState) -> None:
+        state, job = self.report.state, self._job
+        if arm.phase == Phase.FAULT:
+            raise GiveUp(f"the controller has a fault: {arm.fault.name.lower()}")
+        if arm.phase == Phase.REFLEX and state not in (State.STOPPING, State.RESETTING):
+            self._on_reflex()
             return
-        if not self._back_off.is_done(self._arm.q):
-            self._push()
+        if job is not None and self._follower.is_ignored(arm, self._patience):
+            raise GiveUp(
+                f"the controller did not take the trajectory within {self._patience:g} s",
+                f"see contact_controller's status for why, {RESET}",
+            )
+        if job is not None and state in _WITHDRAWING:
+            self._withdrawing(job)
+            return
+        if self._running is not None:
+            self._hits.check_speed(self._running, arm)
+        if job is not None and state is State.PLANNING:
+            self._planning(job)
+        elif job is not None:
+            self._moving()
+
+    def _on_reflex(self) -> None:
+        job, before = self._job, self._running
+        if job is None or before is None:
+            raise GiveUp("touched while it had no goal")
+        if not self.settings["recovery.enabled"]:
+            raise GiveUp("touched, and recovery.enabled is false")
+        if job.verdict is not None:
+            raise GiveUp(f"{job.verdict}, and touched again while backing off", job.verdict.remedy)
+        if self.report.state is State.MOVING and not before.moving:
+            raise GiveUp("touched while it stood still")
+        self._follower.expect(self._arm, 0.0)
+        self._withdrawal.begin(job, before, self._arm, self.settings)
+
+    def _withdrawing(self, job: Job) -> None:
+        if self._withdrawal.was_overtaken(self._arm):
+            self._hold = None  # by way of `holding`, so that a task ends as at any other reset
+            self._finish(State.HOLDING, "someone else ended the reflex")
+        elif (moved := self._withdrawal.advance(self._arm)) is None:
+            return
         elif job.cancelled:
             self._finish(State.IDLE, "cancelled")
-        elif job.reflexes > self.settings["recovery.max_retries"]:
-            noun = "retry" if job.retries == 1 else "retries"
-            self._hold(f"still blocked after {job.retries} {noun}")
         else:
-            job.retries, job.attempts = job.retries + 1, 0
-            moved = self._back_off.displacements(self._arm.q)[0]
-            self._enter(State.PLANNING, f"backed off {1e3 * moved:.1f} mm; waiting for a plan")
-            self._ask(job)
+            job.retries += 1
+            self._plan(job, f"backed off {1e3 * moved:.1f} mm; waiting for a plan")
 
-    def _push(self) -> None:
-        trajectory = self._back_off.push(self._arm, self.settings["recovery.speed"])
-        if trajectory is None:
-            moved = self._back_off.displacements(self._arm.q).min()
-            self._hold(f"could back off only {1e3 * moved:.1f} mm")
-        else:
-            self._follower.follow(self._arm, trajectory)
+    def _plan(self, job: Job, reason: str) -> None:
+        self._requests.begin()
+        self._enter(State.PLANNING, reason)
+        self._planning(job)
 
-    def _planning(self, job: _Job) -> None:
-        timeout = self.settings["recovery.plan_timeout"]
-        if not job.attempts:
-            if self._motion_is_over():
-                self._ask(job)
-        elif self._arm.time - self._asked <= timeout:
-            return
-        elif job.attempts < self.settings["recovery.plan_attempts"]:
-            self._ask(job)
-        else:
-            self._hold(f"no plan came within {timeout:g} s")
+    def _planning(self, job: Job) -> None:
+        arm, requests = self._arm, self._requests
+        at_rest = requests.attempts or self._follower.is_over(arm)
+        if at_rest and requests.is_due(arm.time, self.settings):
+            stamp = self._effects.request_plan(job.goal, self.obstacles_for(job.goal))
+            requests.add(stamp, arm.time, job.goal)
 
-    def _ask(self, job: _Job) -> None:
-        job.attempts, self._asked = job.attempts + 1, self._arm.time
-        self._requests.add(self._effects.request_plan(job.goal, self.obstacles_for(job.goal)))
-
-    def _take_plan(self, job: _Job, plan: Trajectory) -> None:
+    def _take_plan(self, job: Job, plan: Trajectory) -> None:
         arm, tolerance = self._arm, self.settings["recovery.goal_tolerance"]
         speed, acceleration = self.caps or (np.inf, np.inf)
         try:
             plan = self._checker.check_plan(plan, arm.q, job.goal, tolerance, self._requests.newest)
             plan = self._checker.fitted(plan, arm, (min(speed, job.speed), acceleration))
+            manner = self._follow(plan)
         except ContactControlError as error:
             self.on_bad_plan(str(error))
         else:
-            self._follower.follow(arm, plan)
-            self._enter(State.MOVING, f"following plan {job.retries}")
+            self._enter(State.MOVING, f"following plan {job.retries}{manner}")
 
-    def _moving(self, job: _Job) -> None:
-        if not self._motion_is_over():
+    def _follow(self, trajectory: Trajectory) -> str:
+        """Start a trajectory, slowed at the place of every hit. Return words for any delay."""
+        slow = self._hits.slowed(trajectory, self._arm)
+        if slow is trajectory:
+            self._follower.follow(self._arm, trajectory)
+            return ""
+        self._follower.follow(self._arm, self._checker.as_followed(slow, self._arm.q))
+        return f", {slow.times[-1] - trajectory.times[-1]:.1f} s slower past the place of a hit"
+
+    def _moving(self) -> None:
+        if self._follower.is_replaced(self._arm):
+            self._follower.expect(self._arm, 0.0)
+            self._finish(State.IDLE, "another command has replaced the goal")
+        elif not self._follower.is_over(self._arm):
             return
-        if not self._follower.fell_short(self._arm):
+        elif not self._follower.fell_short(self._arm):
+            self._hits.watched &= not self._follower.leads
             self._finish(State.IDLE, "reached the goal", arrived=True)
         elif self._follower.is_overdue(self._arm, self._patience):  # it may only be late to start
             self._finish(State.IDLE, "the controller stopped short of the goal")
@@ -361,36 +276,31 @@ class Recovery:
     def _head_for(self, goal: Pose, reason: str, speed: float = np.inf) -> None:
         """A goal that replaces an unreached one inherits its count, so streams are bounded too."""
         if self._job is None:
-            self._job = _Job(goal)
+            self._job = Job(goal)
         self._job.goal, self._job.speed, self._job.cancelled = goal, speed, False
         if (self.report.state, self.report.reason) != (State.MOVING, reason):
             self._enter(State.MOVING, reason)
 
-    def _motion_is_over(self) -> bool:
-        if self._follower.is_ignored(self._arm, self._patience):
-            self._hold("the controller did not take the trajectory")
-        return self._follower.is_over(self._arm)
-
-    def _hold(self, reason: str) -> None:
-        self._was_latched = self._arm.latched
+    def _give_up(self, verdict: GiveUp, insist: bool = False) -> None:
+        """Hold. The stop also overrules a call or a trajectory of ours that is still on its way."""
+        insist |= self._withdrawal.resuming
+        insist |= self._running is not None and self._follower.is_on_its_way(self._running)
+        insist |= self._job is not None and self._job.verdict is not None
+        self._hold = Hold(self._arm, self._effects.stop, insist)
         self._follower.expect(self._arm, 0.0)
-        if not self._arm.latched:
-            self._effects.stop()
-        self._finish(State.HOLDING, reason)
+        self._finish(State.HOLDING, str(verdict), remedy=verdict.remedy)
 
-    def _finish(self, state: State, reason: str, arrived: bool = False) -> None:
-        """Drop the goal, and give the user's law back."""
-        if self._job is not None and self._job.restore is not None:
-            self._effects.set_mode(self._job.restore)
-        self._enter(state, reason, arrived)
-        self._job = self._event = None
+    def _finish(self, state: State, reason: str, arrived: bool = False, remedy: str = "") -> None:
+        """Drop the goal, and give the user's law back unless they have chosen another since."""
+        restore = self._job.restore if self._job else None
+        if restore is not None and self._arm.mode in (Mode.IMPEDANCE, restore):
+            self._effects.set_mode(restore)
+        self._enter(state, reason, arrived, remedy)
+        self._job = None
+        self._withdrawal.end()
 
-    def _enter(self, state: State, reason: str, arrived: bool = False) -> None:
+    def _enter(self, state: State, reason: str, arrived: bool = False, remedy: str = "") -> None:
         retries = 0 if self._job is None else self._job.retries
         arrivals = self.report.arrivals + arrived
-        self.report = Report(self._arm.time, state, reason, retries, arrivals)
+        self.report = Report(self._arm.time, state, reason, retries, arrivals, remedy)
         self._effects.announce(self.report)
-
-    @property
-    def _elapsed(self) -> float:
-        return self._arm.time - self.report.time

@@ -1,6 +1,6 @@
 """Puts paths and trajectories on a clock that keeps to caps on speed and acceleration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -8,6 +8,7 @@ import numpy as np
 import pinocchio as pin
 import ruckig
 from scipy.interpolate import CubicHermiteSpline, CubicSpline, PchipInterpolator
+from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
@@ -25,6 +26,9 @@ _JOINING_TIME = 1.0  # s
 _SHORTEST_STOP = 0.15  # s
 _LONGER_STOPS = np.array([1.0, 1.3, 1.7, 2.2])
 _SAME_TIME = 1e-4  # s
+_SLOWING_STEP = 0.025  # s between the looks at a trajectory that may have to be slowed
+_MOST_LOOKS = 1000
+_SLOWING_TIME = 0.4  # s of a trajectory over which its pace changes
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,29 @@ def capped(
     return replace(trajectory, times=trajectory.times * factor, velocities=velocities)
 
 
+def slowed(trajectory: Trajectory, share: Callable[[Array, Array], float]) -> Trajectory:
+    """Return the same path, slowed only where `share(q, v)`, a factor on v, is under 1.
+
+    The pace falls smoothly ahead of such a stretch. If there is none, the trajectory is returned.
+    """
+    if len(knots := trajectory.times) < 2:
+        return trajectory
+    spline = _spline(trajectory)
+    count = int(np.clip(knots[-1] / _SLOWING_STEP, 8, _MOST_LOOKS))
+    looks, step = np.linspace(0.0, knots[-1], count + 1, retstep=True)
+    paces = np.array([share(q, v) for q, v in zip(spline(looks), spline(looks, 1), strict=True)])
+    if paces.min() >= 1.0:
+        return trajectory
+    width = max(3, round(_SLOWING_TIME / step)) | 1
+    paces = minimum_filter1d(paces, width + 2, mode="nearest")
+    delay = PchipInterpolator(looks, 1 / uniform_filter1d(paces, width, mode="nearest"))
+    parts = np.ceil(np.diff(knots) / (2 * step)).astype(int)
+    spans = zip(knots[:-1], knots[1:], parts, strict=True)
+    old = np.concatenate([*(np.linspace(*span, endpoint=False) for span in spans), knots[-1:]])
+    velocities = spline(old, 1) / delay(old)[:, np.newaxis]
+    return Trajectory(delay.antiderivative()(old), spline(old), velocities, trajectory.stamp)
+
+
 def tool_peaks(kinematics: Kinematics, trajectory: Trajectory) -> tuple[float, float]:
     """Return the tool's highest speed and acceleration on the spline that would be followed."""
     if len(knots := trajectory.times) < 2:
@@ -143,6 +170,17 @@ def time_at(trajectory: Trajectory, q: Array, latest: float) -> float:
     """Return when a trajectory passes nearest to `q`, in the second up to `latest`."""
     times = np.linspace(latest, latest - 1.0, 1001).clip(0.0, trajectory.times[-1])
     return float(times[np.linalg.norm(_spline(trajectory)(times) - q, axis=1).argmin()])
+
+
+def nearest_point(
+    trajectory: Trajectory, q: Array, earliest: float, latest: float
+) -> tuple[float, float]:
+    """Return when a trajectory is nearest to `q` between two times, and any joint's largest gap."""
+    if len(trajectory.times) < 2:
+        return 0.0, float(np.abs(trajectory.positions[0] - q).max())
+    times = np.linspace(earliest, latest, 200).clip(0.0, trajectory.times[-1])
+    gaps = np.abs(_spline(trajectory)(times) - q).max(axis=1)
+    return float(times[gaps.argmin()]), float(gaps.min())
 
 
 def _spline(trajectory: Trajectory) -> CubicHermiteSpline:

@@ -77,7 +77,7 @@ class PickAndPlace:
             cell.check_feasible()
             self.tracker.settings, self._resumes_in, self._retries = settings, S.LOOK, 0
             self._activities = Activities(cell, self._move, self.tracker, self._effects)
-            self._recovery.forget_contacts()
+            self._recovery.forget_obstacles()
             self.report = TaskReport()
         self._activities_now.cap()
         self._watched_from = self._move.arm.time
@@ -142,7 +142,7 @@ class PickAndPlace:
             raise ContactControlError("the controller is not active")
         arm, report = self._move.arm, self._recovery.report
         if arm.latched or report.state is not State.IDLE:
-            raise ContactControlError(f"the supervisor is {report.state.value}: {report.reason}")
+            raise ContactControlError(f"the supervisor is {report.state.value}: {report.text}")
         if arm.mode not in _FOLLOWING_MODES:
             raise ContactControlError(f"mode {arm.mode.name.lower()} does not follow trajectories")
 
@@ -168,7 +168,7 @@ class PickAndPlace:
         if not arm.enabled:
             raise RunError("the controller is not active")
         if self._recovery.report.state is State.HOLDING:
-            raise RunError(f"the arm holds: {self._recovery.report.reason}")
+            raise RunError(f"the arm holds: {self._recovery.report.text}")
         force = float(np.linalg.norm(arm.external_force)) if arm.in_contact else 0.0
         if state not in _TOUCHING or arm.latched or force <= settings["task.force_limit"]:
             self._overloaded_at = np.inf
