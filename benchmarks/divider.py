@@ -13,7 +13,7 @@ from robot_contact_control.scenarios.arms import parse_overrides
 from robot_contact_control.scenarios.lockstep import Lockstep, plant_for
 from robot_contact_control.scenarios.scenario import load_scenario
 from robot_contact_control.scenarios.trial import Trial
-from robot_contact_control.tasks.recovery import State
+from robot_contact_control.tasks.status import State
 
 BODY = "divider"
 

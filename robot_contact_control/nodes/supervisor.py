@@ -26,9 +26,10 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory, states_in
 from robot_contact_control.tasks.obstacles import Obstacle
 from robot_contact_control.tasks.picking.states import TaskState
-from robot_contact_control.tasks.recovery import Recovery, Report, State
+from robot_contact_control.tasks.recovery import Recovery
 from robot_contact_control.tasks.safe_speed import Reflexes
 from robot_contact_control.tasks.schema import SUPERVISOR
+from robot_contact_control.tasks.status import Report, State
 
 CONTROLLER = "contact_controller"
 

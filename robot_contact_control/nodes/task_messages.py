@@ -14,7 +14,7 @@ from robot_contact_control.nodes import messages
 from robot_contact_control.nodes.frames import Frames
 from robot_contact_control.tasks.motion import Pose
 from robot_contact_control.tasks.picking.states import TaskReport, TaskState
-from robot_contact_control.tasks.recovery import Report, State
+from robot_contact_control.tasks.status import Report, State
 
 _TASK_COUNTS = ("grasps", "slips", "drops")
 

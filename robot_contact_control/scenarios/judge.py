@@ -15,7 +15,7 @@ from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.pick_judge import score_pick
 from robot_contact_control.scenarios.stage import Intentions, Span
 from robot_contact_control.scenarios.witness import Testimony
-from robot_contact_control.tasks.recovery import Report, State
+from robot_contact_control.tasks.status import Report, State
 
 # Each metric's unit. One that does not apply to a run is left out.
 METRICS = {

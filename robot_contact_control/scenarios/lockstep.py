@@ -27,8 +27,9 @@ from robot_contact_control.tasks.picking.machine import PickAndPlace
 from robot_contact_control.tasks.picking.order import Order
 from robot_contact_control.tasks.picking.states import TaskReport, TaskState
 from robot_contact_control.tasks.planning.planner import Planner
-from robot_contact_control.tasks.recovery import Recovery, Report
+from robot_contact_control.tasks.recovery import Recovery
 from robot_contact_control.tasks.safe_speed import Reflexes
+from robot_contact_control.tasks.status import Report
 
 TICK = 0.01  # s between looks at the arm
 

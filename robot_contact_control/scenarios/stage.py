@@ -14,7 +14,7 @@ from robot_contact_control.scenarios.placement import Placement
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
 from robot_contact_control.tasks.picking.order import Order
 from robot_contact_control.tasks.picking.states import TaskReport
-from robot_contact_control.tasks.recovery import Report, State
+from robot_contact_control.tasks.status import Report, State
 
 ANSWER_TIME = 15.0  # s for the controller or the supervisor to take a command
 _STALL_TIME = 30.0  # s without progress, which is longer than any wait for a plan

@@ -11,8 +11,7 @@ from robot_contact_control.tasks.motion import ArmState, Trajectory
 from robot_contact_control.tasks.retiming import braked, nearest_point, time_at
 
 _ARRIVED = 0.05  # rad
-_ASTRAY = 0.1  # rad between the reference and a trajectory
-_SLIGHTLY_ASTRAY = 0.003  # rad
+_ASTRAY = 0.1  # rad between the reference and a trajectory, which may start half of that away
 _DETOUR = 0.03  # m of the reference's way that bring it no nearer to a pose
 _YIELDING = (Mode.ADMITTANCE, Mode.FLOAT)  # whose reference may rightly give way
 
@@ -23,11 +22,11 @@ class Follower:
     def __init__(self, kinematics: Kinematics, send: Callable[[Trajectory], None]) -> None:
         self._kinematics, self._send = kinematics, send
         self._trajectory: Trajectory | None = None
-        self._sent = self._due = 0.0
+        self._sent = self.due = 0.0
         self._serial = self._own_serial = -1
         self._target: Array | None = None  # of the tool, if someone else has sent a pose
         self._last: ArmState
-        self._reached = self._offset = self._detour = 0.0
+        self._reached = self._detour = 0.0
 
     @property
     def leads(self) -> bool:
@@ -37,14 +36,13 @@ class Follower:
     def follow(self, arm: ArmState, trajectory: Trajectory) -> None:
         """Start a trajectory."""
         self._trajectory, self._serial = trajectory, arm.command_serial
-        self._sent, self._due = arm.time, arm.time + float(trajectory.times[-1])
+        self._sent, self.due = arm.time, arm.time + float(trajectory.times[-1])
         self._own_serial, self._target, self._reached = arm.command_serial + 1, None, 0.0
-        self._offset = float(np.abs(arm.reference - trajectory.positions[0]).max())
         self._send(trajectory)
 
     def expect(self, arm: ArmState, duration: float, target: Array | None = None) -> None:
         """Take note of a motion that someone else sent, and that takes at least this long."""
-        self._trajectory, self._serial, self._due = None, -1, arm.time + duration
+        self._trajectory, self._serial, self.due = None, -1, arm.time + duration
         self._own_serial, self._target = arm.command_serial + 1, target
         self._last, self._detour = arm, 0.0
 
@@ -64,13 +62,13 @@ class Follower:
 
     def is_over(self, arm: ArmState) -> bool:
         """Tell whether the motion was taken, and the reference is at rest again."""
-        return arm.command_serial > self._serial and arm.time >= self._due and not arm.moving
+        return arm.command_serial > self._serial and arm.time >= self.due and not arm.moving
 
     def is_on_its_way(self, arm: ArmState) -> bool:
         """Tell whether the controller has yet to take the trajectory."""
         return arm.command_serial <= self._serial
 
-    def is_replaced(self, arm: ArmState, closely: bool = False) -> bool:
+    def is_replaced(self, arm: ArmState) -> bool:
         """Tell whether another command has come, and the reference has left the motion.
 
         Call it on every state. A reference that turns back along a trajectory has left it too.
@@ -87,7 +85,7 @@ class Follower:
             return False
         window = self._reached, arm.time - self._sent
         self._reached, gap = nearest_point(self._trajectory, arm.reference, *window)
-        return gap > self._offset + (_SLIGHTLY_ASTRAY if closely else _ASTRAY)
+        return gap > _ASTRAY
 
     def fell_short(self, arm: ArmState) -> bool:
         """Tell whether a trajectory ended elsewhere. An admittance may rightly have given way."""
@@ -101,4 +99,4 @@ class Follower:
 
     def is_overdue(self, arm: ArmState, patience: float) -> bool:
         """Tell whether it should have ended this long ago."""
-        return arm.time > self._due + patience
+        return arm.time > self.due + patience

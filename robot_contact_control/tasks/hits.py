@@ -12,7 +12,7 @@ from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.tasks.contacts import ContactMap
 from robot_contact_control.tasks.job import GiveUp
-from robot_contact_control.tasks.links import LinkPoint, joint_origins, touched_point
+from robot_contact_control.tasks.links import skeleton, touched_point
 from robot_contact_control.tasks.motion import ArmState, Trajectory
 from robot_contact_control.tasks.obstacles import Obstacle
 from robot_contact_control.tasks.planning.solids import Solid, arm_solids, solid
@@ -21,6 +21,10 @@ from robot_contact_control.tasks.safe_speed import Reflexes, SafeSpeed
 
 RADIUS = 0.15  # m of a place: half a hand, and the error of a contact's point
 _SPACING = 0.04  # m between the points that stand for the arm
+_SURE = 0.6  # the confidence from which an event's point is believed
+_BONE_POINTS = 5  # from one joint to the next
+_MOVING_SHARE = 0.25  # of the speed of the arm's fastest part
+_MOMENT = 0.01  # s
 _WATCHED_RADIUS = 0.12  # m; less, so that a motion that was slowed is never taken for a fast one
 _TOO_FAST = 1.3  # times the safe speed
 _STOPPING_TIME = 0.1  # s by which a motion is looked ahead, for a stop to arrive
@@ -31,13 +35,14 @@ class Hit:
     """One contact that stopped the arm."""
 
     event: ContactEvent
-    points: Array  # where it may have been, with the likeliest last
-    on_link: LinkPoint
+    point: Array  # where it most likely was
+    place: Array  # wherever it may have been, a point in each row
+    tool: Array  # where the tool was
     thresholds: Array  # the detector's, as it came
 
     def __str__(self) -> str:
-        place = ", ".join(f"{x:.2f}" for x in self.points[-1])
-        return f"{self.event.link} at [{place}] with {self.event.force:.0f} N"
+        place = ", ".join(f"{x:.2f}" for x in self.point)
+        return f"{self.event.link} at [{place}] with about {self.event.force:.0f} N"
 
 
 class Hits:
@@ -64,18 +69,24 @@ class Hits:
         self._hits.clear()
         self.watched = False
 
-    def add(self, event: ContactEvent, q: Array, thresholds: Array) -> tuple[Hit, bool]:
+    def add(self, event: ContactEvent, q: Array, before: ArmState) -> tuple[Hit, bool]:
         """Take the contact that stopped the arm at `q`. Return it, and whether it is a second one.
 
-        It is if it lies at an earlier place, or if the point that hit there is back at it. The
-        joints can name a wrong link, so the tool's position always belongs to the place.
+        The joints often cannot tell which link was touched. The place is then all of the arm that
+        was moving, and a hit with the arm in much the same pose is a second one wherever it seems
+        to be. `before` is the last state ahead of the reflex.
         """
-        arm, point = self._kinematics.arm, touched_point(self._kinematics, q, event)
-        start = point if event.point is not None else joint_origins(arm, q)[event.joint]
-        points = np.vstack([self._kinematics.tool_pose(q)[0], np.linspace(start, point, 5)])
-        hit = Hit(event, points, LinkPoint.at(arm, event.joint, q, point), thresholds)
+        point, bones = touched_point(self._kinematics, q, event), skeleton(self._kinematics, q)
+        place = np.array([point, bones[-1]])
+        if event.point is None or event.confidence < _SURE:
+            ends = (skeleton(self._kinematics, q + _MOMENT * before.v), bones)
+            later, now = (np.vstack(np.linspace(e[:-1], e[1:], _BONE_POINTS)) for e in ends)
+            moved = np.linalg.norm(later - now, axis=1)
+            place = np.vstack([place, now[moved >= _MOVING_SHARE * moved.max()]])
+        hit = Hit(event, point, place, bones[-1], before.thresholds)
         again = any(
-            _near(np.vstack([points, old.on_link.position(q)]), old.points, RADIUS).any()
+            _near(hit.point[np.newaxis], old.place, RADIUS)[0]
+            or np.linalg.norm(hit.tool - old.tool) < RADIUS
             for old in self._hits
         )
         self._hits.append(hit)
@@ -87,7 +98,7 @@ class Hits:
         """Return the force at which the same hit would set off the reflex again."""
         event = hit.event
         normal = np.array(event.normal)
-        return self._rule(arm).least_felt(arm.q, event.joint, hit.points[-1], normal)
+        return self._rule(arm).least_felt(arm.q, event.joint, hit.point, normal)
 
     def slowed(self, trajectory: Trajectory, arm: ArmState) -> Trajectory:
         """Return a trajectory that is safe wherever any part of the arm is at any place."""
@@ -123,7 +134,7 @@ class Hits:
         skin = [*self._skin, *carried]
         joints = np.concatenate([np.full(len(points), joint) for joint, points in skin])
         offsets = np.vstack([points for _, points in skin])
-        places = np.vstack([hit.points for hit in self._hits])
+        places = np.vstack([hit.place for hit in self._hits])
 
         def share(q: Array, v: Array) -> float:
             pin.forwardKinematics(model.model, data, q)

@@ -26,12 +26,16 @@ def joint_origins(arm: Arm, q: Array) -> Array:
     return np.array([placement.translation.copy() for placement in joint_placements(arm, q)])
 
 
+def skeleton(kinematics: Kinematics, q: Array) -> Array:
+    """Return the origin of each joint and then the tool point, one per row."""
+    return np.vstack([joint_origins(kinematics.arm, q), kinematics.tool_pose(q)[0]])
+
+
 def touched_point(kinematics: Kinematics, q: Array, event: ContactEvent) -> Array:
     """Return an event's point or, if it has none, the far end of its link."""
     if event.point is not None:
         return np.array(event.point)
-    far_ends = [*joint_origins(kinematics.arm, q)[1:], kinematics.tool_pose(q)[0]]
-    return far_ends[event.joint]
+    return np.array(skeleton(kinematics, q)[event.joint + 1])
 
 
 def pointing_direction(kinematics: Kinematics, q: Array) -> Array:

@@ -65,9 +65,14 @@ class Recovery:
         self._running: ArmState | None = None  # the last state outside the safe hold
         self._seen = False
 
+    @property
+    def due(self) -> float:
+        """When the motion that was sent last should end, on the cycle's clock."""
+        return self._follower.due
+
     def update(self, arm: ArmState) -> None:
         """Advance on the arm's next state."""
-        rewound = self._seen and arm.time < self._arm.time and not arm.latched
+        rewound = self._seen and arm.time < self._arm.time
         self._arm, self._seen = arm, True
         if rewound:
             self.forget_contacts()
@@ -235,6 +240,8 @@ class Recovery:
 
     def _planning(self, job: Job) -> None:
         arm, requests = self._arm, self._requests
+        if job.retries:
+            self._withdrawal.check_undisturbed(arm)
         at_rest = requests.attempts or self._follower.is_over(arm)
         if at_rest and requests.is_due(arm.time, self.settings):
             stamp = self._effects.request_plan(job.goal, self.obstacles_for(job.goal))

@@ -112,6 +112,8 @@ class SafeSpeed:
         return np.asarray(np.sum(headings * momenta[..., 0], axis=1))
 
     def _felt(self, jacobians: Array, joints: Array, headings: Array) -> Array:
+        if not self._thresholds.any():  # the joints feel nothing, so the sensor is all there is
+            return np.full(len(joints), self._reflexes.sensor_threshold)
         levers = np.abs(np.einsum("pi,pij->pj", headings, jacobians))
         felt = np.min(self._thresholds / (levers + 1e-9), axis=1)
         sensed = self._sensed & (joints == jacobians.shape[2] - 1)

@@ -12,7 +12,7 @@ from robot_contact_control.tasks.backoff import BackOff
 from robot_contact_control.tasks.effects import Effects
 from robot_contact_control.tasks.following import Follower
 from robot_contact_control.tasks.hits import Hit, Hits
-from robot_contact_control.tasks.job import CLEAR_THE_WAY, RESET, GiveUp, Job
+from robot_contact_control.tasks.job import CLEAR_THE_WAY, LOOK_FIRST, RESET, GiveUp, Job
 from robot_contact_control.tasks.motion import ArmState
 from robot_contact_control.tasks.safe_speed import HAND_FORCE
 from robot_contact_control.tasks.status import State
@@ -47,6 +47,7 @@ class Withdrawal:
         self._arm: ArmState
         self._needs_latch = False
         self._touched_at = 0.0
+        self._serial = 0  # that the commands from here account for
 
     def begin(self, job: Job, before: ArmState, arm: ArmState, settings: Settings) -> None:
         """Start on a reflex. `before` is the last state ahead of it."""
@@ -58,6 +59,8 @@ class Withdrawal:
         self._arm = arm
         if arm.in_contact or arm.latched:
             self._touched_at = arm.time
+        if not self._needs_latch and not arm.latched:
+            self.check_undisturbed(arm)
         try:
             next(self._steps)
         except StopIteration as end:
@@ -67,6 +70,18 @@ class Withdrawal:
     def was_overtaken(self, arm: ArmState) -> bool:
         """Tell whether someone else has ended the reflex."""
         return self._needs_latch and not arm.latched
+
+    def check_undisturbed(self, arm: ArmState) -> None:
+        """Raise if anyone else has sent a command since the arm was told to leave the reflex.
+
+        It may be a target, a force, an announcement that turns the reflex off, or a stop.
+        """
+        if arm.command_serial > self._serial:
+            raise GiveUp(
+                f"{arm.command_serial - self._serial} other command(s) came while the arm was "
+                "withdrawing from a hit",
+                f"end whatever sends them, {LOOK_FIRST}",
+            )
 
     def end(self) -> None:
         """Forget what belongs to a goal that is over."""
@@ -79,7 +94,7 @@ class Withdrawal:
         self._enter(State.STOPPING, "an unexpected contact stopped the arm")
         event = yield from self._come_to_rest(before.time - _EVENT_AGE)
         back_off = BackOff(self._kinematics, self._arm.reference, event, surface_normal, distance)
-        hit, again = self._hits.add(event, self._arm.q, before.thresholds)
+        hit, again = self._hits.add(event, self._arm.q, before)
         job.verdict = self._verdict(job, hit, again, settings["recovery.max_retries"])
         self._enter(State.RESETTING, f"at rest after the contact on {hit}")
         yield from self._leave_reflex(job)
@@ -138,6 +153,7 @@ class Withdrawal:
                 )
             if not self.resuming and self._arm.mode != Mode.HYBRID:
                 self.resuming, self._needs_latch = True, False
+                self._serial = self._arm.command_serial + 1
                 self._effects.resume()
         self.resuming = False
 
@@ -151,9 +167,10 @@ class Withdrawal:
                     f"could back off only {moved:.1f} of {1e3 * distance:g} mm",
                     f"free the arm, {RESET}",
                 )
+            self._serial += 1
             self._follower.follow(self._arm, trajectory)
             while not self._follower.is_over(self._arm):
-                yield from self._undisturbed()
+                yield
             if back_off.is_done(self._arm.q):
                 return
 
@@ -167,10 +184,4 @@ class Withdrawal:
                     f"the contact has not cleared after {lasted:.0f} s: about {force:.0f} N",
                     f"free the arm, {RESET}",
                 )
-            yield from self._undisturbed()
-
-    def _undisturbed(self) -> Generator[None, None, None]:
-        """Wait for the next state. Out of the reflex, the controller takes anyone's targets."""
-        yield
-        if self._follower.is_replaced(self._arm, closely=True):
-            raise GiveUp("another command moved the arm while it was backing off from a hit")
+            yield

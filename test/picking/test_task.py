@@ -12,6 +12,7 @@ from robot_contact_control.scenarios.scenario import load_scenario
 from robot_contact_control.scenarios.trial import Trial
 from robot_contact_control.tasks.motion import Trajectory
 from robot_contact_control.tasks.picking.states import TaskState as S
+from robot_contact_control.tasks.status import State
 
 SLIPPERY = {"scenario.mass": 0.1, "scenario.slippery": 0.08}
 
@@ -196,3 +197,27 @@ def test_a_camera_that_cannot_be_trusted_stops_the_task_before_the_grasp(overrid
 def test_an_impossible_task_is_refused_before_any_torque(overrides, cause):
     with pytest.raises(ContactControlError, match=cause):
         trial(overrides)
+
+
+def test_a_pause_and_a_start_do_not_get_past_a_second_hit():
+    with started() as run:
+        reach(run, S.APPROACH)
+        for _ in range(2):
+            until(run, lambda: run.recovery.report.state is State.MOVING)
+            wait(run, 0.3)
+            run.push(np.array([0.0, -12.0, 0.0]))
+            until(run, lambda: run.stage.arm.latched)
+            run.push(np.zeros(3))
+            until(run, lambda: run.recovery.report.state is State.BACKING_OFF)
+            run.task.pause()
+            until(run, lambda: run.recovery.report.state in (State.IDLE, State.HOLDING))
+            if run.recovery.report.state is State.IDLE:
+                run.task.cancel()
+                resume(run)
+        wait(run, 0.1)
+        with pytest.raises(ContactControlError, match=r"second hit.*reset"):
+            resume(run)
+        run.cycle.commander.reset()
+        before = run.plant.truth().tool_position
+        wait(run, 0.6)
+        assert np.linalg.norm(run.plant.truth().tool_position - before) < 0.002

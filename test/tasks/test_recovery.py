@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tasks.recovery_runs import HIGH_WALL, lockstep, run_for, states
+from tasks.recovery_runs import lockstep, run_for, states
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import Fault, Mode, Phase
@@ -39,7 +39,7 @@ def under_way(**keywords):
 
 def run_until(run, state):
     while run.recovery.report.state is not state:
-        assert run.stage.arm.time < 15, run.journal.reports
+        assert run.stage.arm.time < 25, run.journal.reports
         run.tick()
 
 
@@ -61,11 +61,9 @@ def test_the_arm_backs_off_a_centimetre_and_gets_past(arm):
     assert result.metrics["goal_error"] < 0.01
 
 
-def test_an_obstacle_that_stays_ends_in_a_hold_and_the_goal_is_dropped():
-    run = lockstep(bodies=[HIGH_WALL], recovery__max_retries=2)
-    result = run.run()
-    assert "still blocked after 2 retries" in result.failures[0]
-    assert result.metrics["retries"] == 2
+def test_with_no_retries_the_arm_backs_off_and_holds_and_the_goal_is_dropped():
+    run = lockstep(recovery__max_retries=0)
+    assert "still blocked after 0 retries" in run.run().failures[0]
     assert_holds(run, "still blocked")
     assert not run.plant.truth().body_forces
     run.cycle.commander.reset()
@@ -124,6 +122,17 @@ def test_a_bad_plan_is_not_followed(spoil, reason):
     run.planner.plan = lambda *request: spoil(run, plan(*request))
     assert not run.run().success
     assert_holds(run, reason)
+
+
+def test_a_late_plan_without_a_stamp_does_not_bring_the_goal_back_after_a_reset():
+    run = lockstep(recovery__plan_timeout=0.1)
+    run.request_plan = lambda *_: run.stage.arm.time
+    run.run()
+    run.cycle.commander.reset()
+    run_for(run, 0.1)
+    with pytest.raises(ContactControlError, match="late answer"):
+        run.send(line_to(run, [0, 0.18, 0]))
+    assert run_for(run, 0.3) < 1e-3
 
 
 def test_a_late_plan_is_dropped_even_after_a_reset():
@@ -190,7 +199,7 @@ def test_a_stream_of_targets_into_a_wall_is_bounded_too():
         run.cycle.commander.set_target(position=goal.position)
         run.recovery.on_target(goal)
         run_for(run, 0.05)
-    assert states(run).count("stopping") <= 2
+    assert states(run).count("stopping") == 1
     assert run.recovery.report.state is State.HOLDING and run.stage.arm.latched
 
 

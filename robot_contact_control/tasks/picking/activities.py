@@ -8,6 +8,7 @@ import pinocchio as pin
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.tasks.budget import Budget
 from robot_contact_control.tasks.motion import Pose
+from robot_contact_control.tasks.picking.announcing import Announcer
 from robot_contact_control.tasks.picking.geometry import UP, Workcell
 from robot_contact_control.tasks.picking.moves import Mover, shifted
 from robot_contact_control.tasks.picking.states import Activity, Retry, TaskEffects, Waiting
@@ -35,6 +36,7 @@ class Activities:
     ) -> None:
         self._cell, self._move, self._tracker, self._effects = cell, mover, tracker, effects
         self._settings, self._lift = cell.settings, cell.settings["task.lift"] * UP
+        self.contact = Announcer(effects.expect_contact, lambda: mover.arm)
         self.budget: Budget | None = None
         self.target = np.zeros(3)  # where the item lay when its grasp was chosen
         self._unloaded = 0.0  # N that the sensor read upwards before the grasp
@@ -78,7 +80,7 @@ class Activities:
 
     def _look(self) -> Activity:
         yield from self._open()
-        self._effects.expect_contact(False)
+        self.contact.expect(False)
         yield from self._move.until(
             lambda: self._tracker.is_steady,
             self._settings["camera.timeout"],
@@ -107,7 +109,7 @@ class Activities:
 
     def _grasp(self) -> Activity:
         move, budget = self._move, self._budget
-        self._effects.expect_contact(True)
+        self.contact.expect(True)
         self.tighten(budget.grip)
         yield from self._close_on(budget.grasp.width)
         self._tracker.expect(held=True)
@@ -119,7 +121,7 @@ class Activities:
 
     def _lift_and_weigh(self) -> Activity:
         move, grasp = self._move, self._budget.grasp
-        self._effects.expect_contact(True)
+        self.contact.expect(True)
         yield from move.reach(lambda: shifted(grasp.pose, _LIFT_OFF * UP), _LIFT_OFF / 2)
         force = (yield from self._mean_upward_force()) - self._unloaded
         weight = float(np.linalg.norm(move.kinematics.arm.model.gravity.linear))
@@ -135,7 +137,7 @@ class Activities:
         self._carry(mass)
         self.cap()
         yield from move.wait(_LOADING_TIME)
-        self._effects.expect_contact(False)
+        self.contact.expect(False)
         self.mind_item()
         yield from move.straight(shifted(grasp.pose, self._lift))
         return S.TRANSPORT, f"carrying {mass:.3g} kg at up to {self.budget.acceleration:.3g} m/s²"
@@ -168,7 +170,7 @@ class Activities:
         return S.DONE, f"the item is seen {1e3 * error:.1f} mm from the bin's centre"
 
     def _put_back(self) -> Activity:
-        self._effects.expect_contact(True)
+        self.contact.expect(True)
         yield from self._move.reach(lambda: self._budget.grasp.pose, _ROUGH)
         return S.LET_GO, "the item is back"
 
@@ -178,7 +180,7 @@ class Activities:
         raise RunError(self._refusal)
 
     def _withdraw(self) -> Waiting:
-        self._effects.expect_contact(False)
+        self.contact.expect(False)
         self._move.recovery.obstacles = self._cell.obstacles(None)
         yield from self._move.straight(shifted(self._move.tool, self._lift))
 
@@ -208,7 +210,7 @@ class Activities:
 
     def _open(self) -> Waiting:
         move, width = self._move, self._cell.hand.opening
-        self._effects.expect_contact(self._tracker.held)  # while the weight leaves the hand
+        self.contact.expect(self._tracker.held)  # while the weight leaves the hand
         self._effects.set_grip(width, self._settings["task.grip"])
         self._effects.set_load(0.0, np.zeros(3))
         self._grip = self._mass = 0.0

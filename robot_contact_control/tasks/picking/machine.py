@@ -25,7 +25,8 @@ from robot_contact_control.tasks.picking.order import Order
 from robot_contact_control.tasks.picking.states import Activity, Retry, TaskEffects, TaskReport
 from robot_contact_control.tasks.picking.states import TaskState as S
 from robot_contact_control.tasks.picking.tracking import ItemTracker
-from robot_contact_control.tasks.recovery import Recovery, State
+from robot_contact_control.tasks.recovery import Recovery
+from robot_contact_control.tasks.status import State
 
 _FETCHING = (S.APPROACH, S.DESCEND)
 _TOUCHING = (S.GRASP, S.LIFT, S.RELEASE, S.PUT_BACK, S.LET_GO)  # the reflex may be off in these
@@ -225,7 +226,7 @@ class PickAndPlace:
         if activity:
             self._resumes_in = S.LOOK if state in _FETCHING else state
         else:
-            self._effects.expect_contact(False)
+            self._activities_now.contact.expect(False)
         if state.is_over:
             self._recovery.caps = None
         self._announce(reason, state=state, grasps=self.report.grasps + (state is S.GRASP))

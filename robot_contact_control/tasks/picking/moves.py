@@ -15,14 +15,15 @@ from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.tasks.motion import ArmState, Pose
 from robot_contact_control.tasks.picking.descent import minimum_jerk
 from robot_contact_control.tasks.picking.states import Waiting
-from robot_contact_control.tasks.recovery import Recovery, State
+from robot_contact_control.tasks.recovery import Recovery
 from robot_contact_control.tasks.retiming import capped
+from robot_contact_control.tasks.status import State
 
 MOST_TRIMS = 5
 _ASIDE = 0.05  # m
 _SETTLING_TIME = 0.08  # s
 _TURNING_LEVER = 0.1  # m that one radian of error counts for
-_STALL_TIME = 60.0  # s for one motion, recoveries included, beyond what it should take
+_STALL_TIME = 60.0  # s for one motion, beyond what it should take
 
 
 class Mover:
@@ -62,7 +63,7 @@ class Mover:
         yield from self._rest()
         self.goal = goal
         self.recovery.go_to(goal)
-        yield from self._arrival(float(np.linalg.norm(goal.position - self.arm.tool_position)))
+        yield from self._arrival()
 
     def straight(self, goal: Pose) -> Waiting:
         """Take the tool towards a pose in a minimum-jerk line, unless it was left far aside."""
@@ -75,7 +76,7 @@ class Mover:
         end = Pose(reference.position + way, goal.rotation @ tool.rotation.T @ reference.rotation)
         line = minimum_jerk(self.kinematics, self.arm.trajectory_start, end, *self._caps)
         self.recovery.on_trajectory(capped(self.kinematics, line, *self._caps))
-        yield from self._arrival(float(np.linalg.norm(way)))
+        yield from self._arrival()
 
     def reach(self, goal: Callable[[], Pose], tolerance: float) -> Waiting:
         """Move straight, again and again, until the tool is near a goal that may be refined."""
@@ -102,11 +103,12 @@ class Mover:
 
         yield from self.until(is_resting, _STALL_TIME, "the arm is kept moving")
 
-    def _arrival(self, distance: float) -> Waiting:
-        before, timeout = self.recovery.report.arrivals, _STALL_TIME + 4 * distance / self._caps[0]
-        yield from self.until(
-            lambda: self.recovery.report.state is State.IDLE, timeout, "the arm does not arrive"
-        )
+    def _arrival(self) -> Waiting:
+        before, start = self.recovery.report.arrivals, self.arm.time
+        while self.recovery.report.state is not State.IDLE:
+            if self.arm.time > max(start, self.recovery.due) + _STALL_TIME:
+                raise RunError(f"the arm is {_STALL_TIME:g} s late, and has not arrived")
+            yield
         if self.recovery.report.arrivals == before:
             raise RunError(f"the move ended early: {self.recovery.report.reason}")
 
