@@ -57,6 +57,7 @@ class Supervisor(ArmNode):
         self.listen(DiagnosticArray, "contact_events", self._take_events)
         self.listen(JointTrajectory, "joint_trajectory", self._take_trajectory)
         self.listen(PoseStamped, "target_pose", self._take_target)
+        self.listen(PoseStamped, "plan_request", self._take_request)
         self.create_service(Trigger, "~/forget_contacts", self._forget_contacts)
         self._tasks = TaskInterface(
             self, self._recovery, self._frames, self._require_arm, self.stop, self._report
@@ -177,6 +178,11 @@ class Supervisor(ArmNode):
         self._recovery.on_trajectory(trajectory)
         if unasked:
             self._tasks.task.give_way()
+
+    def _take_request(self, message: PoseStamped) -> None:
+        if (arm := self._refresh()) is not None:
+            goal = task_messages.read_pose(self._frames, message, arm.q)
+            self._recovery.on_request(to_seconds(message.header.stamp), goal)
 
     def _take_target(self, message: PoseStamped) -> None:
         goal = task_messages.read_pose(self._frames, message, self._require_arm().q)

@@ -73,15 +73,15 @@ class Follower:
 
         Call it on every state. A reference that turns back along a trajectory has left it too.
         """
-        if arm.mode in _YIELDING or not (self.leads or self._target is not None):
+        if arm.mode in _YIELDING:
             return False
-        if self._trajectory is None:
+        if self._target is not None:
             ends = np.array([self._last.reference_position, arm.reference_position])
             before, now = np.linalg.norm(ends - self._target, axis=1)
             self._detour += float(np.linalg.norm(ends[1] - ends[0]) + now - before)
             self._last = arm
             return arm.command_serial > self._own_serial and self._detour > _DETOUR
-        if arm.command_serial <= self._own_serial:
+        if self._trajectory is None or arm.command_serial <= self._own_serial:
             return False
         window = self._reached, arm.time - self._sent
         self._reached, gap = nearest_point(self._trajectory, arm.reference, *window)

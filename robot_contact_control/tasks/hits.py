@@ -80,7 +80,7 @@ class Hits:
         place = np.array([point, bones[-1]])
         if event.point is None or event.confidence < _SURE:
             ends = (skeleton(self._kinematics, q + _MOMENT * before.v), bones)
-            later, now = (np.vstack(np.linspace(e[:-1], e[1:], _BONE_POINTS)) for e in ends)
+            later, now = (np.linspace(e[:-1], e[1:], _BONE_POINTS).reshape(-1, 3) for e in ends)
             moved = np.linalg.norm(later - now, axis=1)
             place = np.vstack([place, now[moved >= _MOVING_SHARE * moved.max()]])
         hit = Hit(event, point, place, bones[-1], before.thresholds)
@@ -156,6 +156,6 @@ def _thinned(link: Solid) -> tuple[int, Array]:
     """Return a solid's joint, and about one point of its surface for each cell of a grid."""
     points = link.points(_SPACING)
     if isinstance(link.source, np.ndarray):  # a hull may have no corner along a plain side
-        points = np.vstack(np.linspace(points, points.mean(axis=0), 4))
+        points = np.linspace(points, points.mean(axis=0), 4).reshape(-1, 3)
     cells = np.floor(points / _SPACING)
     return link.joint, points[np.unique(cells, axis=0, return_index=True)[1]]

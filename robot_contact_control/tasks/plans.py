@@ -36,6 +36,7 @@ class Requests:
         self._asked = 0.0  # when the last one was made, on the cycle's clock
         self._goal: Pose | None = None
         self._written_off = 0
+        self._others = False  # whether someone else's request has had no answer
 
     def begin(self) -> None:
         """Count the attempts for a new plan."""
@@ -60,10 +61,15 @@ class Requests:
         self._unanswered += 1
         self.attempts += 1
 
+    def overhear(self, stamp: float, goal: Pose) -> None:
+        """Take note of a request by anyone. An idle supervisor follows the answer to another's."""
+        if stamp == 0.0 or stamp > self.newest + _SAME_STAMP:
+            self._goal, self._others, self._written_off = goal, True, 0
+
     def write_off(self) -> None:
         """Expect no more answers to the requests so far, but know one by its goal if it comes."""
-        self._written_off += 0 if self._copies else self._unanswered
-        self._unanswered = 0
+        self._written_off += self._others + (0 if self._copies else self._unanswered)
+        self._unanswered, self._others = 0, False
 
     def check_end(self, end: Pose, tolerance: float) -> None:
         """Raise if a trajectory that nobody asked for may bring back a goal from before a reset."""
@@ -89,7 +95,7 @@ class Requests:
     def check_unasked(self, trajectory: Trajectory) -> None:
         """Raise if a trajectory that comes while no plan is awaited may be a late answer."""
         late = self._unanswered > 0 and len(trajectory.times) > 0 and not self._copies
-        self._unanswered = max(0, self._unanswered - 1)
+        self._unanswered, self._others = max(0, self._unanswered - 1), False
         if trajectory.stamp is not None and trajectory.stamp < self.newest + _SAME_STAMP:
             raise ContactControlError("it is no newer than a plan request that is over")
         if late:

@@ -158,6 +158,10 @@ class Recovery:
         speed = max(tool_peaks(self._kinematics, trajectory)[0], _SLOWEST)
         self._head_for(end, f"following a trajectory{self._follow(trajectory)}", speed)
 
+    def on_request(self, stamp: float, goal: Pose) -> None:
+        """Take note of a plan request, so that its answer moves nothing if a reset comes first."""
+        self._requests.overhear(stamp, goal)
+
     def on_bad_plan(self, reason: str) -> None:
         """Hold, if a plan is awaited and what came is of no use."""
         if self._awaits_plan:

@@ -6,7 +6,7 @@ from robot_contact_control.tasks.picking.schema import CAMERA, TASK
 # fmt: off
 RECOVERY = (
     P("recovery.enabled", True,
-      "Recover from an unexpected contact. If false, the arm holds until a reset."),
+      "Back off from an unexpected contact, and go on slowly. If false, hold until a reset."),
     P("recovery.distance", 0.01, "How far the touched point backs off.", "m", 0.002, 0.1),
     P("recovery.speed", 0.05, "How quickly it backs off.", "m/s", 0.005, 0.25),
     P("recovery.max_retries", 3, "New plans for one goal, before the arm holds.", "", 0, 20),

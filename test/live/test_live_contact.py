@@ -1,16 +1,19 @@
-"""The preflight, and then a guarded approach, on one live arm with a force sensor."""
+"""The preflight, a guarded approach and a second hit, on live arms with a force sensor."""
 
 import json
+import os
+import signal
 
 import numpy as np
 import pytest
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray
-from live.live_rig import live
+from live.live_rig import CONTROLLER, DETECTOR, live
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from robot_contact_control.cli.main import main
+from robot_contact_control.nodes.live_run import PATIENCE
 from robot_contact_control.nodes.messages import pose_message, status_values, wrench_message
 from robot_contact_control.nodes.simulation import Simulation
 from robot_contact_control.plants.scene import Body, Scene
@@ -88,3 +91,38 @@ def test_auto_says_why_and_chatter_is_a_warning(rig):
     rig.diagnosed("chatter at")
     assert float(rig.status()["gain_scale"]) < 1
     assert np.isfinite(float(rig.status()["tank_level"]))
+
+
+def test_after_a_second_hit_only_a_reset_frees_the_arm_even_if_the_supervisor_restarts():
+    hand = Scene([Body("hand", "box", (0.1, 0.1, 0.02), (0.5, 0.0, 0.27), stiffness=75e3)])
+    nodes = CONTROLLER, DETECTOR, "supervisor", "planner"
+    values = {**PATIENCE, "robot.command_interface": "position", "mode": "position"}
+    with live(
+        Simulation("realistic", 43, scene=hand, sensor=True), values=values, nodes=nodes
+    ) as rig:
+
+        def reach(text, key="state"):
+            rig.diagnosed(text, key, "supervisor")
+
+        reach("idle")
+        target = pose_message([0, 0, 0.04], [0, 0, 0, 1], "tool0")
+        publisher = rig.client.node.create_publisher(type(target), "target_pose", 10)
+        rig.until(lambda: publisher.get_subscription_count() >= 4)
+        rig.set({"limits.speed": 0.02, "limits.force": 40.0})
+        rig.client.get_parameters("supervisor", [])  # it has then discovered the publisher too
+        publisher.publish(target)
+        reach("backing_off")
+        reach("slower past the place of a hit", "reason")
+        reach("holding")
+        status = rig.status("supervisor")
+        assert "second hit" in status["reason"] and "reset" in status["remedy"]
+        rig.until(lambda: rig.fault == "stop_requested")
+        position = rig.tool
+        os.kill(rig.session.pids["supervisor"], signal.SIGKILL)
+        rig.session.start("supervisor")
+        reach("stop_requested", "reason")
+        assert not rig.trigger("resume").success
+        assert rig.trigger("reset").success
+        reach("idle")
+        rig.run(0.5)
+        assert np.linalg.norm(rig.tool - position) < 1e-3 and not rig.record.in_contact

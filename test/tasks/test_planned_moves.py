@@ -127,6 +127,18 @@ def test_the_answer_to_a_cancelled_request_is_dropped(stamped):
     assert run_for(run, 0.3) < 1e-3
 
 
+def test_the_answer_to_someone_elses_request_moves_nothing_after_a_stop_and_a_reset():
+    run = resting(bodies=[])
+    run.recovery.on_request(0.0, goal_at(run, [0, 0.03, 0]))
+    for call in (run.cycle.commander.stop, run.cycle.commander.reset):
+        call()
+        run_for(run, 0.05)
+    with pytest.raises(ContactControlError, match="late answer"):
+        run.send(line_to(run, [0, 0.03, 0]))
+    run.send(line_to(run, [0, 0.03, 0]))
+    assert run_for(run, 1.0) > 0.02
+
+
 def test_a_stale_plan_is_refused():
     run, stamps = unanswered()
     run.send(replace(line_to(run, [0, 0.03, 0]), stamp=stamps[0] - 0.2))

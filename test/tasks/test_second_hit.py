@@ -114,11 +114,10 @@ def test_any_other_command_ends_the_recovery(state, interfere):
     run = after_a_hit()
     run.request_plan = lambda *_: run.stage.arm.time
     run_until(run, state)
-    start = run.stage.arm.time
     interfere(run.cycle.commander)
     run_for(run, 0.2)
     assert "holding" in states(run) and states(run).count("moving") == 1
-    assert run_for(run, 0.2) < 1e-3 and peak_since(run, start) < 20
+    assert run_for(run, 0.2) < 1e-3 and run.plant.truth().peak_force < 10
 
 
 def test_a_stop_that_is_reset_between_two_looks_still_drops_the_goal():
