@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from rcl_interfaces.srv import SetParametersAtomically
@@ -11,7 +12,7 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from robot_contact_control.errors import ContactControlError
-from robot_contact_control.kernels.codes import Fault, Mode, Watcher
+from robot_contact_control.kernels.codes import Mode, Watcher
 from robot_contact_control.nodes import task_messages
 from robot_contact_control.nodes.arm_node import ArmNode, run_node
 from robot_contact_control.nodes.block_link import BlockLink
@@ -79,8 +80,6 @@ class Supervisor(ArmNode):
             services = all(c.service_is_ready() for c in (self._stop, self._resume, self._set))
             self._connected = services and self._motions.get_subscription_count() > 0
             self._connected = self._connected and self._tasks.is_connected
-            if self._connected and (arm := self._refresh()) and arm.fault == Fault.NODE_LOST:
-                self._tasks.expect_contact(False)  # a task that died must not leave the reflex off
         if self._refresh() is None:
             self.diagnostics.update(OK, f"waiting for {CONTROLLER}", dict)
         else:
@@ -136,13 +135,14 @@ class Supervisor(ArmNode):
     def _refresh(self) -> ArmState | None:
         """Show recovery and the task the new cycles, if the controller can be reached."""
         ring = self._link.ring if self._link is not None and self._connected else None
-        if ring is None or (newest := ring.newest()) is None:
+        if ring is None:
             return None
-        records, joints = ring.read(), len(self.settings.arm.joint_names)
-        states = (
-            states_in(records, joints) if len(records) else [ArmState.from_record(newest, joints)]
-        )
-        for arm in states:
+        records = ring.read()
+        if not len(records):
+            if (newest := ring.newest()) is None:
+                return None
+            records = np.array([newest])
+        for arm in (states := states_in(records, self.settings.arm.joint_names)):
             self._recovery.update(arm)
             self._tasks.task.update(arm)
         return states[-1]

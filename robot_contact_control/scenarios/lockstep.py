@@ -85,7 +85,7 @@ class Lockstep:
             self.journal.add_event(event)
             self.recovery.on_event(event)
         self.record = records[-1]
-        for arm in states_in(records, self._joints):
+        for arm in states_in(records, self.trial.configuration.arm.joint_names):
             self.stage.arm = arm
             self.recovery.update(arm)
             if self._peripherals:

@@ -108,13 +108,13 @@ class Stage:
             yield from self._tick()
 
     def prepare(self, mode: Mode, force: Array | None = None) -> Script:
-        """Set the law and the target force, which by default is none."""
+        """Set the law and then the target force, which a change of law drops. By default none."""
         yield from self.until(lambda: not self.arm.latched, ANSWER_TIME, "the arm is in a reflex")
         if force is None and self.arm.target_force.any():
             self.operator.set_force(np.zeros(3))
         if mode == Mode.AUTO:  # which never shows as the law in force
             self.operator.set_mode(mode)
-        elif self.arm.mode != mode:
+        elif self.arm.mode != mode or self.report.retries:  # recovery may be giving a law back
             self.operator.set_mode(mode)
             yield from self.until(lambda: self.arm.mode == mode, ANSWER_TIME, "the law stayed")
         if force is not None:

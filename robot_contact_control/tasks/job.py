@@ -22,6 +22,12 @@ class GiveUp(RunError):
         super().__init__(cause)
         self.remedy = remedy
 
+    @classmethod
+    def explained(cls, what: str, arm: ArmState) -> "GiveUp":
+        """Return one with the figures and the remedy that the cycle has for its own hold."""
+        cause, _, remedy = arm.explanation.partition("; ")
+        return cls(f"{what}: {cause}" if cause else what, remedy or LOOK_FIRST)
+
 
 @dataclass
 class Job:

@@ -1,6 +1,7 @@
 """The values that tasks pass around: poses, joint trajectories and the arm's state."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pinocchio as pin
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.codes import Fault, Mode, Phase
+from robot_contact_control.realtime.explanations import explain
 from robot_contact_control.realtime.trajectories import MAX_START_DISTANCE
 
 
@@ -59,6 +61,8 @@ class ArmState:
     pad_slips: int
     load_mass: float
     thresholds: Array  # the detector's, at each joint
+    expecting: bool  # contact is announced
+    explanation: str = ""  # of a fault, a reflex or a target out of reach: "cause; remedy"
 
     @classmethod
     def from_record(cls, record: Any, joints: int) -> "ArmState":
@@ -87,6 +91,7 @@ class ArmState:
             pad_slips=int(record["pad_slips"]),
             load_mass=float(record["load_mass"]),
             thresholds=np.array(record["threshold"][:joints]),
+            expecting=bool(record["expecting"]),
         )
 
     @property
@@ -105,7 +110,7 @@ class ArmState:
         return self.q + np.clip(start - self.q, -most, most)
 
 
-def states_in(records: Any, joints: int) -> list[ArmState]:
+def states_in(records: Any, joint_names: Sequence[str]) -> list[ArmState]:
     """Return the newest of some records, after one for each hold or pause that has ended in them.
 
     A task that saw only the newest would miss a stop that was reset at once, and move on.
@@ -114,4 +119,8 @@ def states_in(records: Any, joints: int) -> list[ArmState]:
     kinds = np.where(np.isin(phases, (Phase.REFLEX, Phase.FAULT)), phases, 0)
     kinds = np.where(records["enabled"], kinds, -1)
     ends = np.flatnonzero((kinds[:-1] != kinds[1:]) & (kinds[:-1] != 0))
-    return [ArmState.from_record(records[i], joints) for i in (*ends, -1)]
+    joints, chosen = len(joint_names), [records[i] for i in (*ends, -1)]
+    return [
+        replace(ArmState.from_record(record, joints), explanation=explain(record, joint_names))
+        for record in chosen
+    ]

@@ -193,7 +193,7 @@ class Recovery:
     def _advance(self, arm: ArmState) -> None:
         state, job = self.report.state, self._job
         if arm.phase == Phase.FAULT:
-            raise GiveUp(f"the controller has a fault: {arm.fault.name.lower()}")
+            raise GiveUp.explained(f"the controller has a fault: {arm.fault.name.lower()}", arm)
         if arm.phase == Phase.REFLEX and state not in (State.STOPPING, State.RESETTING):
             self._on_reflex()
             return
@@ -213,17 +213,17 @@ class Recovery:
             self._moving()
 
     def _on_reflex(self) -> None:
-        job, before = self._job, self._running
+        arm, job, before = self._arm, self._job, self._running
         if job is None or before is None:
-            raise GiveUp("touched while it had no goal")
+            raise GiveUp.explained("touched while it had no goal", arm)
         if not self.settings["recovery.enabled"]:
-            raise GiveUp("touched, and recovery.enabled is false")
+            raise GiveUp.explained("touched, and recovery.enabled is false", arm)
         if job.verdict is not None:
             raise GiveUp(f"{job.verdict}, and touched again while backing off", job.verdict.remedy)
         if self.report.state is State.MOVING and not before.moving:
-            raise GiveUp("touched while it stood still")
-        self._follower.expect(self._arm, 0.0)
-        self._withdrawal.begin(job, before, self._arm, self.settings)
+            raise GiveUp.explained("touched while it stood still", arm)
+        self._follower.expect(arm, 0.0)
+        self._withdrawal.begin(job, before, arm, self.settings)
 
     def _withdrawing(self, job: Job) -> None:
         if self._withdrawal.was_overtaken(self._arm):
@@ -278,6 +278,8 @@ class Recovery:
             self._finish(State.IDLE, "another command has replaced the goal")
         elif not self._follower.is_over(self._arm):
             return
+        elif self._arm.explanation and not self._follower.leads:  # of a target out of reach
+            self._finish(State.IDLE, self._arm.explanation)
         elif not self._follower.fell_short(self._arm):
             self._hits.watched &= not self._follower.leads
             self._finish(State.IDLE, "reached the goal", arrived=True)

@@ -199,6 +199,21 @@ def test_an_impossible_task_is_refused_before_any_torque(overrides, cause):
         trial(overrides)
 
 
+def test_a_start_after_a_stop_in_the_lift_announces_the_contact_again():
+    with started() as run:
+        reach(run, S.LIFT)
+        wait(run, 0.05)
+        for call in (run.cycle.commander.stop, run.cycle.commander.reset):
+            call()
+            wait(run, 0.1)
+        assert run.task.report.state is S.FAILED and not run.stage.arm.expecting
+        resume(run)
+        wait(run, 0.05)
+        assert run.stage.arm.expecting
+        reach(run, S.TRANSPORT)
+        assert not run.stage.arm.expecting and run.recovery.report.retries == 0
+
+
 def test_a_pause_and_a_start_do_not_get_past_a_second_hit():
     with started() as run:
         reach(run, S.APPROACH)

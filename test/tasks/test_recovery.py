@@ -155,6 +155,17 @@ def test_a_fault_is_never_reset():
     run.run()
     assert_holds(run, "force_limit")
     assert run.stage.arm.fault == Fault.FORCE_LIMIT
+    assert "limits.force is 10 N" in run.recovery.report.reason
+    assert "call reset" in run.recovery.report.remedy
+
+
+def test_a_target_out_of_reach_is_no_arrival():
+    run = lockstep(bodies=[])
+    run_for(run, 0.3)
+    run.set_pose(goal := goal_at(run, [1, 0, 0]))
+    run.recovery.on_target(goal)
+    run_until(run, State.IDLE)
+    assert "out of reach by" in run.recovery.report.reason and not run.recovery.report.arrivals
 
 
 @pytest.mark.parametrize("cycles", [0, 1])

@@ -14,6 +14,6 @@ class Announcer:
 
     def expect(self, expected: bool) -> None:
         """Announce contact, or take that back."""
-        if expected or self._announced:
+        if expected or self._announced or self._arm().expecting:
             self._send(expected)
         self._announced = expected
