@@ -13,6 +13,8 @@ from robot_contact_control.tasks.retiming import braked, nearest_point, time_at
 _ARRIVED = 0.05  # rad
 _ASTRAY = 0.1  # rad between the reference and a trajectory, which may start half of that away
 _DETOUR = 0.03  # m of the reference's way that bring it no nearer to a pose
+_NEAR = 0.02  # m from a pose, within which the reference is taken to follow it
+_ALIGNED = 0.7  # the cosine of the angle between the reference's motion and the way to a pose
 _YIELDING = (Mode.ADMITTANCE, Mode.FLOAT)  # whose reference may rightly give way
 
 
@@ -26,6 +28,7 @@ class Follower:
         self._serial = self._own_serial = -1
         self._target: Array | None = None  # of the tool, if someone else has sent a pose
         self._last: ArmState
+        self._step = np.zeros(3)  # of the reference, between the last two states
         self._reached = self._detour = 0.0
 
     @property
@@ -73,13 +76,15 @@ class Follower:
 
         Call it on every state. A reference that turns back along a trajectory has left it too.
         """
+        if self._target is not None and arm.time > self._last.time:
+            before, now = self._way(self._last), self._way(arm)
+            self._step, self._last = before - now, arm
+            self._detour += float(
+                np.linalg.norm(self._step) + np.linalg.norm(now) - np.linalg.norm(before)
+            )
         if arm.mode in _YIELDING:
             return False
         if self._target is not None:
-            ends = np.array([self._last.reference_position, arm.reference_position])
-            before, now = np.linalg.norm(ends - self._target, axis=1)
-            self._detour += float(np.linalg.norm(ends[1] - ends[0]) + now - before)
-            self._last = arm
             return arm.command_serial > self._own_serial and self._detour > _DETOUR
         if self._trajectory is None or arm.command_serial <= self._own_serial:
             return False
@@ -87,8 +92,16 @@ class Follower:
         self._reached, gap = nearest_point(self._trajectory, arm.reference, *window)
         return gap > _ASTRAY
 
+    def was_under_way(self, arm: ArmState) -> bool:
+        """Tell whether the reference was moving, and towards any pose. A pose may be ignored."""
+        if self._target is None or np.linalg.norm(way := self._way(arm)) < _NEAR:
+            return arm.moving
+        return bool(way @ self._step > _ALIGNED * np.linalg.norm(way) * np.linalg.norm(self._step))
+
     def fell_short(self, arm: ArmState) -> bool:
-        """Tell whether a trajectory ended elsewhere. An admittance may rightly have given way."""
+        """Tell whether the motion ended elsewhere. An admittance may rightly have given way."""
+        if self._target is not None and arm.mode not in (*_YIELDING, Mode.HYBRID):
+            return bool(np.linalg.norm(self._way(arm)) > _NEAR)
         if self._trajectory is None or arm.mode in _YIELDING:
             return False
         return bool(np.abs(arm.reference - self._trajectory.positions[-1]).max() > _ARRIVED)
@@ -100,3 +113,7 @@ class Follower:
     def is_overdue(self, arm: ArmState, patience: float) -> bool:
         """Tell whether it should have ended this long ago."""
         return arm.time > self.due + patience
+
+    def _way(self, arm: ArmState) -> Array:
+        assert self._target is not None
+        return self._target - arm.reference_position

@@ -25,7 +25,7 @@ from robot_contact_control.tasks.job import CLEAR_THE_WAY, RESET, GiveUp, Job
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory
 from robot_contact_control.tasks.obstacles import Obstacle
 from robot_contact_control.tasks.plans import Requests, TrajectoryChecker
-from robot_contact_control.tasks.retiming import tool_peaks
+from robot_contact_control.tasks.retiming import capped, tool_peaks
 from robot_contact_control.tasks.status import Report, State
 from robot_contact_control.tasks.withdrawal import STOP_TIME, Withdrawal
 
@@ -135,7 +135,7 @@ class Recovery:
         if not self._seen or not self._arm.enabled or state is State.HOLDING:
             return
         if job is not None and state in _WITHDRAWING:
-            job.goal, job.cancelled = goal, False
+            job.cancelled = True  # the old goal is not wanted, and the controller refuses the new
         elif not self._arm.latched:
             self._follower.expect(self._arm, STOP_TIME, goal.position)
             self._head_for(goal, "following a pose target")
@@ -220,8 +220,8 @@ class Recovery:
             raise GiveUp.explained("touched, and recovery.enabled is false", arm)
         if job.verdict is not None:
             raise GiveUp(f"{job.verdict}, and touched again while backing off", job.verdict.remedy)
-        if self.report.state is State.MOVING and not before.moving:
-            raise GiveUp.explained("touched while it stood still", arm)
+        if self.report.state is State.MOVING and not self._follower.was_under_way(before):
+            raise GiveUp.explained("touched while it was not heading for its goal", arm)
         self._follower.expect(arm, 0.0)
         self._withdrawal.begin(job, before, arm, self.settings)
 
@@ -269,6 +269,7 @@ class Recovery:
         if slow is trajectory:
             self._follower.follow(self._arm, trajectory)
             return ""
+        slow = capped(self._kinematics, slow, *self.caps) if self.caps else slow
         self._follower.follow(self._arm, self._checker.as_followed(slow, self._arm.q))
         return f", {slow.times[-1] - trajectory.times[-1]:.1f} s slower past the place of a hit"
 

@@ -28,6 +28,7 @@ _LONGER_STOPS = np.array([1.0, 1.3, 1.7, 2.2])
 _SAME_TIME = 1e-4  # s
 _SLOWING_STEP = 0.025  # s between the looks at a trajectory that may have to be slowed
 _MOST_LOOKS = 1000
+_LONGEST_LOOK = 0.05  # rad that a joint may turn between two looks
 _SLOWING_TIME = 0.4  # s of a trajectory over which its pace changes
 
 
@@ -101,7 +102,13 @@ def slowed(trajectory: Trajectory, share: Callable[[Array, Array], float]) -> Tr
     spline = _spline(trajectory)
     count = int(np.clip(knots[-1] / _SLOWING_STEP, 8, _MOST_LOOKS))
     looks, step = np.linspace(0.0, knots[-1], count + 1, retstep=True)
-    paces = np.array([share(q, v) for q, v in zip(spline(looks), spline(looks, 1), strict=True)])
+    positions, velocities = spline(looks), spline(looks, 1)
+    if count == _MOST_LOOKS and np.abs(velocities).max() * step > _LONGEST_LOOK:
+        raise ContactControlError(
+            f"a trajectory of {knots[-1]:.0f} s is too long to be checked against the place of a "
+            "hit; send it in parts, or call supervisor/forget_contacts once nobody is there"
+        )
+    paces = np.array([share(q, v) for q, v in zip(positions, velocities, strict=True)])
     if paces.min() >= 1.0:
         return trajectory
     width = max(3, round(_SLOWING_TIME / step)) | 1

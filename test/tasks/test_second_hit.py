@@ -13,7 +13,7 @@ from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.scenarios.arms import load_configuration, start_pose
 from robot_contact_control.tasks import withdrawal
 from robot_contact_control.tasks.links import LinkPoint
-from robot_contact_control.tasks.motion import Pose
+from robot_contact_control.tasks.motion import Pose, Trajectory
 from robot_contact_control.tasks.paths import polyline
 from robot_contact_control.tasks.retiming import slowed
 from robot_contact_control.tasks.safe_speed import HAND_STIFFNESS, Reflexes, SafeSpeed
@@ -175,6 +175,21 @@ def test_a_goal_that_someone_has_replaced_is_not_resumed(goal):
     assert "backing_off" not in states(run)
 
 
+def test_a_target_that_the_controller_ignores_is_not_resumed():
+    run = under_way(bodies=[])
+    run.recovery.on_target(goal_at(run, [0.2, 0, 0]))
+    run.push(np.array([0.0, -25.0, 0.0]))
+    run_until(run, State.HOLDING)
+    assert "not heading for its goal" in run.recovery.report.reason
+
+
+def test_a_target_that_comes_in_the_reflex_ends_the_old_goal_and_sets_none():
+    run = after_a_hit()
+    set_pose(run, [0, -0.1, 0])
+    run_until(run, State.IDLE)
+    assert "planning" not in states(run) and run_for(run, 0.2) < 1e-3
+
+
 def test_with_an_instant_reflex_no_normal_at_any_point_passes_the_limit():
     arm, random = load_configuration(arm="arm7").arm, np.random.default_rng(5)
     never, data = np.full(7, np.inf), arm.model.createData()
@@ -208,3 +223,5 @@ def test_a_trajectory_is_slowed_only_where_it_must_be_and_keeps_its_path():
     assert np.abs(points[:, [0, 2]]).max() < 1e-4 and points[-1, 1] == pytest.approx(0.4, abs=1e-4)
     assert speeds[(middles > 0.25) & (middles < 0.3)].max() == pytest.approx(0.02, rel=0.02)
     assert speeds[middles < 0.15].max() == pytest.approx(0.2, rel=0.02)
+    with pytest.raises(ContactControlError, match="send it in parts"):
+        slowed(Trajectory(np.arange(400.0), q + 0.3 * (np.arange(400) % 2)[:, None]), min)
