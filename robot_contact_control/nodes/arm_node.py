@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from typing import Any
 
 import rclpy
@@ -15,24 +15,31 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
 from robot_contact_control.errors import ContactControlError, RunError, unknown_name
+from robot_contact_control.model.description import plain_urdf
 from robot_contact_control.nodes.diagnostics import WARN, Diagnostics
+from robot_contact_control.nodes.inbox import Inbox, Letter
+from robot_contact_control.nodes.live_values import LiveValues
 from robot_contact_control.nodes.parameter_files import readable_arguments
 from robot_contact_control.nodes.parameters import START_ONLY, describe, given_values, plain
+from robot_contact_control.nodes.refusals import check_type_codes, refusal
 from robot_contact_control.nodes.schema import EVERY_PARAMETER
-from robot_contact_control.nodes.spinning import spin
-from robot_contact_control.nodes.subscriptions import subscribe_to_commands
+from robot_contact_control.nodes.spinning import Lane, Turn, spin
 from robot_contact_control.parameters.arm_setup import arm_from
 from robot_contact_control.parameters.parameter import Parameter
 from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.realtime.memory import Memory
 from robot_contact_control.realtime.owner import ExitDeadline, Lifetime
+from robot_contact_control.realtime.shared import block_path, remove_if_unused
 
 _WAITING_RATE = 10.0  # Hz
+_LONG_MESSAGE = 100_000  # bytes
 
 
 class ArmNode(Node):
     """Declares the parameters in `own`, once the arm is known. Subclasses fill in the `on_` hooks.
 
-    `settings` holds every node's parameters, but only this node's own follow later changes.
+    `settings` holds every node's parameters, but only this node's own follow later changes. They
+    outlive the node, for as long as another node or the arm's loop does.
     """
 
     settings: Settings
@@ -44,7 +51,12 @@ class ArmNode(Node):
         self._declared = False
         self.given = given_values(self, own)
         self.diagnostics = Diagnostics(self)
+        self.inbox, self.turn = Inbox(self, self.diagnostics), Turn()
+        self.lanes: list[Lane] = []
         self.tick_period = 1 / _WAITING_RATE
+        self._block_path = block_path(self.get_namespace())
+        remove_if_unused(self._block_path)
+        self.memory = Memory(self._block_path, self.get_name())
 
     def adapted(self, settings: Settings) -> Settings:
         """Return the settings to start with, from those that were given."""
@@ -69,7 +81,8 @@ class ArmNode(Node):
     def start(self) -> None:
         """Load the arm, or else wait for its description on the latched topic."""
         if self.given["robot.description"]:
-            self._load()
+            with self.turn.lock:
+                self._load()
             return
         if not self.given.get("robot.tool_frame"):
             raise ContactControlError(
@@ -80,7 +93,39 @@ class ArmNode(Node):
 
     def listen(self, kind: Any, topic: str, handler: Callable[[Any], None]) -> None:
         """Subscribe to commands. A handler that raises refuses its message, with the reason."""
-        subscribe_to_commands(self, kind, topic, self.refusing(topic, handler))
+
+        def take(letter: Letter) -> None:
+            with self.turn.aside() if len(letter.data) > _LONG_MESSAGE else nullcontext():
+                message = letter.open(kind)
+            handler(message)
+
+        self.inbox.subscribe(kind, topic, take)
+
+    def add_lane(self, name: str, takes_turns: bool = True) -> Lane:
+        """Return a callback group that does not queue behind the node's other callbacks."""
+        self.lanes.append(Lane(name, takes_turns))
+        return self.lanes[-1]
+
+    def create_service(self, srv_type: Any, srv_name: str, callback: Any, **options: Any) -> Any:
+        """Serve a service, ROS's own included. A callback that raises refuses its request."""
+
+        def guarded(request: Any, response: Any) -> Any:
+            try:
+                check_type_codes(request)
+                return callback(request, response)
+            except ContactControlError as error:
+                return refusal(request, response, str(error))
+            except Exception as error:
+                self.diagnostics.refuse(srv_name, error)
+                return refusal(request, response, repr(error))
+
+        return super().create_service(srv_type, srv_name, guarded, **options)
+
+    def destroy_node(self) -> None:
+        """Leave. The last node to do so takes the memory with it, unless a loop still runs."""
+        super().destroy_node()
+        self.memory.close()
+        remove_if_unused(self._block_path)
 
     def refusing(self, topic: str, handler: Callable[[Any], None]) -> Callable[[Any], None]:
         """Wrap a handler, so that bad input is logged and diagnosed."""
@@ -105,7 +150,12 @@ class ArmNode(Node):
             return super().set_parameters_atomically(parameter_list)
         try:
             settings = self._updated(changes)
-            self.on_settings(settings)
+            self._live.keep(settings)
+            try:
+                self.on_settings(settings)
+            except Exception:
+                self._live.keep(self.settings)
+                raise
         except ContactControlError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = settings
@@ -127,18 +177,19 @@ class ArmNode(Node):
         return self.settings.updated(changes, active=True) if self.is_active() else settings
 
     def _on_description(self, message: String) -> None:
-        if not self._declared:
-            if not message.data.lstrip("\ufeff \t\r\n").startswith("<"):
-                raise ContactControlError("the robot_description topic must carry a URDF's XML")
-            self.given["robot.description"] = message.data
-            self._load()
+        if not self.given["robot.description"]:  # the next tick loads it
+            self.given["robot.description"] = plain_urdf(message.data, "its text")
 
     def _load(self) -> None:
         values = dict(self.given)
         if "mode" not in self._own:  # it limits the controller's modes, which this node may lack
             values.pop("robot.command_interface", None)
         schema = {parameter.name: parameter for parameter in EVERY_PARAMETER} | self._own
-        self.settings = self.adapted(Settings(arm_from(values), values, schema.values()))
+        given = self.adapted(Settings(arm_from(values), values, schema.values()))
+        self._live = LiveValues(self.memory, given)
+        self.settings, news = self._live.restored()
+        if news:
+            self.diagnostics.notice("restored", news)
         declarations: Any = [
             (n, plain(self.settings[n]), describe(p)) for n, p in self._own.items()
         ]
@@ -151,6 +202,8 @@ class ArmNode(Node):
         """Do the periodic work. `spin` calls this every `tick_period`."""
         if self._declared:
             self.on_tick()
+        elif self.given["robot.description"]:
+            self._load()
         else:
             text = "robot.description is not set: waiting for the robot_description topic"
             self.diagnostics.update(WARN, text, dict)

@@ -13,11 +13,10 @@ from rclpy.parameter import Parameter as RosParameter
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
-from trajectory_msgs.msg import JointTrajectory
 
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.kernels.block import Record
-from robot_contact_control.nodes import health, trajectory_input
+from robot_contact_control.nodes import health
 from robot_contact_control.nodes.arm_node import ArmNode, run_node
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.diagnostics import OK, WARN
@@ -29,6 +28,7 @@ from robot_contact_control.nodes.schema import HOSTING, PUBLISHING
 from robot_contact_control.nodes.services import Services
 from robot_contact_control.nodes.simulated_camera import CameraTopics
 from robot_contact_control.nodes.simulation import Simulation
+from robot_contact_control.nodes.stamps import Stamps
 from robot_contact_control.nodes.subscriptions import subscribe_to_stream
 from robot_contact_control.nodes.targets import Targets
 from robot_contact_control.parameters.schema import CONTROLLER
@@ -83,10 +83,11 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         self._frames = Frames(self, self.settings.arm)
         self._create_topics()
         self._create_actions()
-        Services(self, lambda: self.link, self._watch_goals)
+        Services(self, lambda: self.link, self._end_hold)
         if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
             raise self._failure
         self._starting = self.settings["autostart"]
+        self._targets.starting = self._starting and not self.link.has_host
         if self.link.commander.enabled:
             self._starting = False
             self.trigger_activate()
@@ -156,7 +157,6 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         if not self.has_parameter("mode"):
             raise self._failure
         link = self._link = CycleLink(self.get_namespace(), self.settings)
-        self._targets = Targets(link, self._frames)
         if self.settings["host"] != "external" and not link.has_host:
             self._loop = start_loop(
                 link.shared.path, self.settings, self._camera.writer if self._camera else None
@@ -173,14 +173,16 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         if not self.link.commander.enabled:
             if not self._can_activate():
                 raise RunError("cannot activate: the control loop is not running")
+            self._end_hold()
             self.link.commander.activate()
             self.link.confirm()
-        self._starting = False
+        self._starting = self._targets.starting = False
 
     def _release(self, deactivate: bool) -> None:
         link, self._link, self._starting = self._link, None, False
         if link is None:
             return
+        self._targets.starting = False
         if deactivate:
             link.commander.deactivate()
         link.shared.close()
@@ -212,24 +214,14 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         self._service_change_state.callback = guarded
 
     def _create_topics(self) -> None:
-        def targets() -> Targets:
-            self.link.require_active()
-            return self._targets
-
-        def follow(message: JointTrajectory) -> None:
-            trajectory_input.follow_or_brake(self.link, message)
-
-        self.listen(PoseStamped, "target_pose", lambda m: targets().take_pose(m))
-        self.listen(PoseStamped, "target_approach", lambda m: targets().take_approach(m))
-        self.listen(WrenchStamped, "target_wrench", lambda m: targets().take_wrench(m))
-        self.listen(JointState, "target_joint", lambda m: targets().take_joints(m))
+        self._targets = Targets(self, lambda: self.link, self._frames)
         self.listen(Float64MultiArray, "target_stiffness", self._take_stiffness)
-        self.listen(JointTrajectory, "~/joint_trajectory", follow)
-        take_reading = self.refusing("ft_sensor_wrench", self._take_reading)
-        subscribe_to_stream(self, WrenchStamped, "ft_sensor_wrench", take_reading)
+        self._stamps, readings = Stamps(), self.add_lane("readings")
+        take = self.refusing("ft_sensor_wrench", self._take_reading)
+        subscribe_to_stream(self, WrenchStamped, "ft_sensor_wrench", take, callback_group=readings)
         item = Simulation.from_text(self.settings["simulation"]).scene.item
         simulated = item is not None and self.settings["host"] in SIMULATORS
-        self._hand = HandTopics(self, lambda: self.link, simulated)
+        self._hand = HandTopics(self, lambda: self.link, simulated, readings)
         self._camera = CameraTopics(self) if simulated else None
         self._pose = self.create_publisher(PoseStamped, "current_pose", 10)
         self._joints = self._time = None
@@ -251,10 +243,17 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         self._gripper = Gripper(self, gripper, self._hand) if gripper else None
 
     def _watch_goals(self) -> None:
-        if self._link is not None:
-            self._targets.watch()
+        self._targets.watch()
         if self._action is not None:
             self._action.watch()
+
+    def _end_hold(self) -> None:
+        """Refuse every target that has come so far, so that none starts once the arm is free."""
+        if self.link.is_latched or not (self.link.commander.enabled or self._starting):
+            self.inbox.flush()
+            if self._action is not None:
+                self._action.flush()
+        self._watch_goals()
 
     def _take_stiffness(self, message: Float64MultiArray) -> None:
         stiffness = tuple(message.data)
@@ -266,6 +265,7 @@ class ContactController(LifecycleNodeMixin, ArmNode):
 
     def _take_reading(self, message: WrenchStamped) -> None:
         if (link := self._link) is not None and link.record is not None:
+            self._stamps.require_new(message.header.stamp, message.wrench)
             link.refresh()
             raw = bool(self.settings["sensor.frame"])
             link.commander.feed_sensor(self._frames.reading(message, link.q, raw))

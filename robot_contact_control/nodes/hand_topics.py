@@ -12,6 +12,8 @@ from robot_contact_control.kernels.block import Record
 from robot_contact_control.nodes.arm_node import ArmNode
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.messages import joint_message, to_seconds
+from robot_contact_control.nodes.spinning import Lane
+from robot_contact_control.nodes.stamps import Stamps
 from robot_contact_control.nodes.streams import Stream
 from robot_contact_control.nodes.subscriptions import subscribe_to_stream
 from robot_contact_control.realtime.hand import GripperFeed
@@ -28,11 +30,14 @@ class HandTopics:
     cycle's, and `on_request` those of each accepted `target_grip`.
     """
 
-    def __init__(self, node: ArmNode, link: Callable[[], CycleLink], simulated: bool) -> None:
+    def __init__(
+        self, node: ArmNode, link: Callable[[], CycleLink], simulated: bool, lane: Lane
+    ) -> None:
         self._node, self._link = node, link
         self._feed: tuple[CycleLink, GripperFeed] | None = None
         self._sent = (0.0, 0.0)
         self._readings = {topic: Stream() for topic in _UNNOTICED}
+        self._stamps = {topic: Stamps() for topic in _UNNOTICED}
         self.on_command: Callable[[float, float], None] = lambda width, force: None
         self.on_request: Callable[[float, float], None] = lambda width, force: None
         self._commands = node.create_publisher(JointState, "gripper_command", 10)
@@ -43,7 +48,9 @@ class HandTopics:
             streams.append((JointState, "gripper_state", self._take_state))
             streams.append((Vector3Stamped, "pad_slip", self._take_pad))
         for kind, topic, handler in streams:
-            subscribe_to_stream(node, kind, topic, node.refusing(topic, handler))
+            subscribe_to_stream(
+                node, kind, topic, node.refusing(topic, handler), callback_group=lane
+            )
 
     @property
     def feed(self) -> GripperFeed:
@@ -68,6 +75,8 @@ class HandTopics:
             for topic, stream in self._readings.items():
                 if stream.has_stopped(link.now):
                     return f"{topic} has stopped: the grip cannot sense {_UNNOTICED[topic]}"
+            if link.record.grip_stale:
+                return "gripper_state or pad_slip no longer changes; check its driver"
         return ""
 
     def _take_grip(self, message: JointState) -> None:
@@ -101,9 +110,11 @@ class HandTopics:
     def _take_state(self, message: JointState) -> None:
         if len(message.position) not in (1, 2) or not len(message.effort):
             raise ContactControlError("it needs the width, or each finger's position, and a force")
+        self._stamps["gripper_state"].require_new(message.header.stamp)
         self.feed.feed_fingers(sum(message.position), float(np.abs(message.effort).max()))
         self._readings["gripper_state"].hear(self._link().now)
 
     def _take_pad(self, message: Vector3Stamped) -> None:
+        self._stamps["pad_slip"].require_new(message.header.stamp)
         self.feed.feed_pad([message.vector.x, message.vector.y, message.vector.z])
         self._readings["pad_slip"].hear(self._link().now)

@@ -91,7 +91,10 @@ def controller_summary(link: CycleLink) -> tuple[bytes, str]:
     if not link.has_host:
         if record is None:
             return (WARN if active else OK), "waiting for the control loop"
-        return ERROR, "the control loop is gone: only the arm's own stop holds it"
+        return ERROR, (
+            "the control loop is gone: only the arm's own stop holds it; see the loop's output, "
+            "then start contact_controller again"
+        )
     if not link.is_cycling and (active or settings["host"] != "external"):
         if record is None:
             return OK, "waiting for the first cycle"
@@ -105,9 +108,11 @@ def controller_summary(link: CycleLink) -> tuple[bytes, str]:
         return ERROR, f"{ZERO_EFFORT}; set robot.effort_source to command"
     if fault:
         state = "under the arm's own stop" if record.stop else "in the safe hold"
-        return ERROR, f"fault {fault.name.lower()}: {state} until a reset"
+        return ERROR, f"fault {fault.name.lower()}, {state}: {link.explanation}"
     if record.phase == Phase.REFLEX:
-        return WARN, "reflex after an unexpected contact: in the safe hold until a reset"
+        return WARN, f"reflex, in the safe hold: {link.explanation}"
+    if active and (out_of_reach := link.explanation):
+        return WARN, out_of_reach
     return _law_summary(record, settings) if active else (OK, "inactive")
 
 

@@ -9,12 +9,21 @@ from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import PointStamped, PoseStamped, WrenchStamped
 from numpy.typing import ArrayLike
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
 
 _LAST_SECOND = 2**31 - 1
+
+
+def opened(data: bytes, kind: Any) -> Any:
+    """Return a message from its serialised form, or raise."""
+    try:
+        return deserialize_message(data, kind)
+    except RuntimeError:
+        raise ContactControlError(f"its {len(data)} bytes are no {kind.__name__}") from None
 
 
 def to_stamp(seconds: float) -> Time:

@@ -1,42 +1,117 @@
-"""Runs a node's callbacks and its periodic tick, never at the same time.
+"""Runs a node's callbacks and its periodic tick, which take turns.
 
 The tick is no ROS timer. rclpy builds its wait set anew at each wake-up, which costs a millisecond
 in a node of our size, and the tick must run on while simulated time is paused.
 """
 
+import gc
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
 
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.executors import ConditionReachedException, SingleThreadedExecutor
 from rclpy.node import Node
 
 from robot_contact_control.realtime.owner import ExitDeadline, Lifetime
 
+if TYPE_CHECKING:
+    from robot_contact_control.nodes.arm_node import ArmNode
+
 _OWNER_TIME = 0.1  # s
 _LEAST_SLEEP = 0.001  # s, which leaves the callbacks their turn
+_SWITCH_TIME = 0.0002  # s for which a busy thread keeps the interpreter from a waiting one
+
+
+class Turn:
+    """The right to touch the node's state. `callbacks` counts the ordinary ones that have begun."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.callbacks = 0
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Give up the turn for long work that touches nothing shared.
+
+        Ticks and lanes go on meanwhile, and later callbacks wait. The garbage collector rests: on a
+        large message it would hold up every thread, again and again.
+        """
+        gc.disable()
+        self.lock.release()
+        try:
+            yield
+        finally:
+            self.lock.acquire()
+            gc.enable()
+
+
+class Lane(MutuallyExclusiveCallbackGroup):
+    """A callback group with a thread of its own. Fill it in `on_arm`.
+
+    Callbacks that do not take turns must be safe beside all of the node's other code.
+    """
+
+    def __init__(self, name: str, takes_turns: bool) -> None:
+        super().__init__()
+        self.name, self.takes_turns = name, takes_turns
+
+
+class _Executor(SingleThreadedExecutor):
+    """Serves one lane of a node, or else all that is in no lane."""
+
+    def __init__(self, node: Node, lane: Lane | None) -> None:
+        super().__init__()
+        self._node, self._lane = node, lane
+        if lane is None:
+            self.add_node(node)
+
+    def get_nodes(self) -> list[Node]:
+        return [self._node]
+
+    def can_execute(self, entity: Any) -> bool:
+        group = entity.callback_group
+        lane = group if isinstance(group, Lane) else None
+        return lane is self._lane and bool(super().can_execute(entity))
 
 
 class _Callbacks(threading.Thread):
-    def __init__(self, node: Node, turn: threading.Lock) -> None:
-        super().__init__(name="callbacks", daemon=True)
-        self._executor = SingleThreadedExecutor()
-        self._executor.add_node(node)
+    def __init__(self, node: "ArmNode", lane: Lane | None) -> None:
+        super().__init__(name=lane.name if lane else "callbacks", daemon=True)
+        self._executor = _Executor(node, lane)
         self.failure: Exception | None = None
-        self._turn, self._ending = turn, threading.Event()
+        self._node, self._lane, self._ending = node, lane, threading.Event()
+        self.start()
 
     def run(self) -> None:
-        arguments = None, None, self._ending.is_set
+        arguments, turn = (None, None, self._ending.is_set), self._node.turn
+        free = self._lane is not None and not self._lane.takes_turns
+        lock: AbstractContextManager[Any] = nullcontext() if free else turn.lock
         try:
-            while self.failure is None and not self._ending.is_set():
-                handler, _, _ = self._executor.wait_for_ready_callbacks(*arguments)
-                with self._turn:
+            while not self._ending.is_set():
+                ready: Any = self._executor.wait_for_ready_callbacks(*arguments)
+                handler, entity, _ = ready
+                with lock:
+                    if self._lane is None:
+                        turn.callbacks += 1
                     handler()
-                self.failure = handler.exception()
+                if (error := handler.exception()) is not None:
+                    self._survive(entity, error)
         except ConditionReachedException:
             pass
         except Exception as error:
             self.failure = error
+
+    def _survive(self, entity: Any, error: Exception) -> None:
+        """What comes from outside must not end the node, even if rclpy itself trips over it."""
+        name = getattr(entity, "topic", None) or getattr(entity, "srv_name", "a request")
+        self._node.diagnostics.refuse(name, error)
+        if getattr(entity, "_executor_event", False):  # it failed to take it, and did not tidy up
+            entity._executor_event = False
+            entity.callback_group.ending_execution(entity)
 
     def end(self) -> None:
         self._ending.set()
@@ -46,29 +121,32 @@ class _Callbacks(threading.Thread):
 
 
 def spin(
-    node: Node,
+    node: "ArmNode",
     tick: Callable[[], None],
     period: Callable[[], float],
     lifetime: Lifetime,
     deadline: ExitDeadline,
 ) -> None:
-    """Run until `lifetime` is over, or raise what a callback or a tick raised.
+    """Run until `lifetime` is over, or raise what a tick raised.
 
     A callback that hangs holds up the ticks too, so the node's heartbeat stops.
     """
-    turn = threading.Lock()
-    callbacks = _Callbacks(node, turn)
-    callbacks.start()
+    sys.setswitchinterval(_SWITCH_TIME)
+    threads: dict[Lane | None, _Callbacks] = {}
     due = next_owner_check = time.monotonic()
     try:
         while not lifetime.signalled:
-            if callbacks.failure is not None:
-                raise callbacks.failure
-            if turn.acquire(timeout=_OWNER_TIME):
+            for lane in (None, *node.lanes):
+                if lane not in threads:
+                    gc.freeze()  # or a full collection would walk all that has been imported
+                    threads[lane] = _Callbacks(node, lane)
+                if (failure := threads[lane].failure) is not None:
+                    raise failure
+            if node.turn.lock.acquire(timeout=_OWNER_TIME):
                 try:
                     tick()
                 finally:
-                    turn.release()
+                    node.turn.lock.release()
             now = time.monotonic()
             if now >= next_owner_check:
                 next_owner_check = now + _OWNER_TIME
@@ -78,4 +156,6 @@ def spin(
             time.sleep(due - now)
     finally:
         deadline.start()
-        callbacks.end()
+        for thread in threads.values():
+            thread.end()
+        gc.unfreeze()

@@ -1,34 +1,44 @@
-"""Tells a stream of targets from a single one, and when a stream has paused."""
+"""Tells a stream of messages from a single one, and when a stream has paused."""
 
 import time
+from typing import NamedTuple
 
 PAUSE = 0.5  # s
-_STREAM_LENGTH = 3  # messages, each within a pause of the last
+STREAM_LENGTH = 3  # messages, each within a pause of the last
+
+
+class Moment(NamedTuple):
+    """Time must pass on the cycle's clock and the wall's, so a slow simulation causes no pause."""
+
+    cycle: float
+    wall: float
+
+    @classmethod
+    def at(cls, cycle: float) -> "Moment":
+        """Return the present, given the cycle's time."""
+        return cls(cycle, time.monotonic())
+
+    def since(self, earlier: "Moment") -> float:
+        """Return the seconds that have passed on both clocks."""
+        return min(self.cycle - earlier.cycle, self.wall - earlier.wall)
 
 
 class Stream:
-    """A pause must pass on the cycle's clock and the wall's, so a slow simulation causes none."""
+    """The messages of one topic. `now` is the cycle's time."""
 
     def __init__(self) -> None:
         self._count = 0
-        self._heard = self._heard_on_wall = 0.0
-        self._ignored = False
+        self._heard = Moment(0.0, 0.0)
 
-    def hear(self, now: float) -> bool:
-        """Note a message, at the cycle's time `now`. Return whether to act on it."""
-        if self._has_paused(now):
-            self._count, self._ignored = 0, False
-        self._count += 1
-        self._heard, self._heard_on_wall = now, time.monotonic()
-        return not self._ignored
+    def hear(self, now: float) -> None:
+        """Note a message."""
+        self._count = 1 if self.silence(now) >= PAUSE else self._count + 1
+        self._heard = Moment.at(now)
 
-    def interrupt(self) -> None:
-        """Ignore the messages that are coming now, if more than one has, until they pause."""
-        self._ignored |= self._count > 1
+    def silence(self, now: float) -> float:
+        """Return the seconds since the last message."""
+        return Moment.at(now).since(self._heard)
 
     def has_stopped(self, now: float) -> bool:
         """Return whether the last message was part of a stream, which has since paused."""
-        return self._count >= _STREAM_LENGTH and self._has_paused(now)
-
-    def _has_paused(self, now: float) -> bool:
-        return min(now - self._heard, time.monotonic() - self._heard_on_wall) >= PAUSE
+        return self._count >= STREAM_LENGTH and self.silence(now) >= PAUSE

@@ -1,82 +1,193 @@
-"""The target topics, and the rules that keep stale targets from the arm."""
+"""The target topics, and the rules that keep stale targets from the arm.
 
-from collections import defaultdict
+A stream that ran into a hold, or during one, is taken up again only once it has come back to where
+the arm is. An arm that is inactive, or whose controller is away, counts as held.
+"""
 
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
 
-from robot_contact_control.errors import ContactControlError
-from robot_contact_control.kernels.codes import Fault, Reason
+from robot_contact_control.arrays import Array, as_vector
+from robot_contact_control.errors import ContactControlError, RunError
+from robot_contact_control.kernels.codes import Reason
+from robot_contact_control.nodes import coming_back, trajectory_input
+from robot_contact_control.nodes.arm_node import ArmNode
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.frames import Frames
+from robot_contact_control.nodes.inbox import Letter
 from robot_contact_control.nodes.messages import joint_order, joint_values
-from robot_contact_control.nodes.streams import PAUSE, Stream
+from robot_contact_control.nodes.senders import Sender, Senders
+from robot_contact_control.nodes.streams import PAUSE, Moment, Stream
+from robot_contact_control.nodes.trajectory_messages import OURS, unpack_trajectory
 from robot_contact_control.realtime.commander import rotation_from_quaternion
+
+_POSE, _APPROACH, _WRENCH = "target_pose", "target_approach", "target_wrench"
+_JOINTS, _TRAJECTORY = "target_joint", "~/joint_trajectory"
+_ONE_PACKET = 65_000  # bytes
+_LONGEST_JOURNEY = 10.0  # s
+_KEEP_TIME = 0.2  # s between notes for a successor
 
 
 class Targets:
-    """Each handler raises to refuse its message."""
+    """`link` raises while there is no cycle. Each handler raises to refuse its message."""
 
-    def __init__(self, link: CycleLink, frames: Frames) -> None:
-        self._link, self._frames = link, frames
-        self._streams: dict[str, Stream] = defaultdict(Stream)
+    def __init__(self, node: ArmNode, link: Callable[[], CycleLink], frames: Frames) -> None:
+        self._node, self._link, self._frames = node, link, frames
         self._accepted_wrenches = Stream()
         self._pressing = self._seemed_stale = False
         self._approach: tuple[object, int] = None, 0  # what was asked, and its command's number
-
-    def take_pose(self, message: PoseStamped) -> None:
-        """Head for a pose."""
-        self._admit("pose")
-        position, orientation = self._frames.pose(message, self._link.q)
-        self._link.commander.set_target(position, orientation)
-
-    def take_wrench(self, message: WrenchStamped) -> None:
-        """Apply a wrench. A refused one does not keep the stream of the last one alive."""
-        self._admit("wrench")
-        wrench = self._frames.wrench(message, self._link.q)
-        self._link.commander.set_target(wrench=wrench)
-        self._accepted_wrenches.hear(self._link.now)
-        self._pressing = bool(wrench.any())
-
-    def take_approach(self, message: PoseStamped) -> None:
-        """Move until touch, along the pose's z axis. A repeat does not restart the approach."""
-        self._admit("approach")
-        link, asked = self._link, (message.header.frame_id, message.pose)
-        approaching = link.record is not None and link.record.reason == Reason.GUARDED_APPROACH
-        if approaching and self._approach == (asked, link.motion_serial):
-            return
-        position, orientation = self._frames.pose(message, link.q)
-        direction = rotation_from_quaternion("orientation", orientation)[:, 2]
-        link.commander.approach(position, direction)
-        self._approach, self._pressing = (asked, link.commander.serial), False
-
-    def take_joints(self, message: JointState) -> None:
-        """Head for joint positions, or take them as the posture."""
-        self._admit("joints")
-        order = joint_order(message.name, self._link.commander.settings.arm.joint_names)
-        joints = joint_values("position", message.position, order, len(message.name))
-        self._link.commander.set_target(joints=joints)
+        self._clock, self._cycle_time = Moment.at(0.0), 0.0
+        self._kept: dict[str, Any] = {}
+        self._next_keep = 0.0
+        self.starting = False  # set while a new arm is about to activate itself, which is no hold
+        self._senders: dict[str, Senders] = {}
+        for kind, topic, handler in (
+            (PoseStamped, _POSE, self._take_pose),
+            (PoseStamped, _APPROACH, self._take_approach),
+            (WrenchStamped, _WRENCH, self._take_wrench),
+            (JointState, _JOINTS, self._take_joints),
+            (JointTrajectory, _TRAJECTORY, self._take_trajectory),
+        ):
+            self._senders[topic] = Senders(partial(self._publishers, topic))
+            node.inbox.subscribe(kind, topic, handler)
+        for topic, summary in (node.memory.recall("senders") or {}).items():
+            self._senders[topic].inherit(summary, self._clock)
 
     def watch(self) -> None:
-        """Call this every tick, and before a reset."""
-        link = self._link
-        if link.is_latched:
-            for stream in self._streams.values():
-                stream.interrupt()
-        self._pressing &= link.commander.enabled and not link.is_latched
-        stale = self._pressing and self._accepted_wrenches.has_stopped(link.now)
+        """Call this every tick, and before the arm leaves a hold."""
+        now, held = self._look()
+        if held:
+            for senders in self._senders.values():
+                senders.interrupt(now)
+        self._keep(now)
+        self._pressing &= not held
+        stale = self._pressing and self._accepted_wrenches.has_stopped(now.cycle)
         # Twice in a row, because messages may be waiting behind this tick if the node was held up.
         if stale and self._seemed_stale:
-            link.commander.stop(Fault.STALE_TARGET)
+            silence = self._accepted_wrenches.silence(now.cycle)
+            self._link().stop_for_silence(self._node.resolve_topic_name(_WRENCH), silence, PAUSE)
             self._pressing = False
         self._seemed_stale = stale
 
-    def _admit(self, kind: str) -> None:
-        link = self._link
-        link.refresh()
-        wanted = self._streams[kind].hear(link.now)
-        link.require_free()
-        if not wanted:
+    def _take_pose(self, letter: Letter) -> None:
+        def read(link: CycleLink) -> Array:
+            return np.concatenate(self._frames.pose(letter.open(PoseStamped), link.q))
+
+        link, pose = self._admit(_POSE, letter, read, coming_back.pose)
+        link.commander.set_target(pose[:3], pose[3:])
+
+    def _take_wrench(self, letter: Letter) -> None:
+        """A refused one does not keep the stream of the last one alive."""
+
+        def read(link: CycleLink) -> Array:
+            return as_vector("wrench", self._frames.wrench(letter.open(WrenchStamped), link.q), 6)
+
+        link, wrench = self._admit(_WRENCH, letter, read, coming_back.wrench)
+        link.commander.set_target(wrench=wrench)
+        self._accepted_wrenches.hear(self._clock.cycle)
+        self._pressing = bool(wrench.any())
+
+    def _take_approach(self, letter: Letter) -> None:
+        """Move until touch, along the pose's z axis. A repeat does not restart the approach."""
+        message = letter.open(PoseStamped)
+
+        def read(link: CycleLink) -> Array:
+            return np.concatenate(self._frames.pose(message, link.q))
+
+        link, pose = self._admit(_APPROACH, letter, read, coming_back.approach)
+        asked = message.header.frame_id, message.pose
+        approaching = link.record is not None and link.record.reason == Reason.GUARDED_APPROACH
+        if approaching and self._approach == (asked, link.motion_serial):
+            return
+        link.commander.approach(pose[:3], rotation_from_quaternion("orientation", pose[3:])[:, 2])
+        self._approach, self._pressing = (asked, link.motion_serial), False
+
+    def _take_joints(self, letter: Letter) -> None:
+        def read(link: CycleLink) -> Array:
+            message = letter.open(JointState)
+            order = joint_order(message.name, self._node.settings.arm.joint_names)
+            joints = joint_values("position", message.position, order, len(message.name))
+            return as_vector("joints", joints, len(order))
+
+        link, joints = self._admit(_JOINTS, letter, read, coming_back.joints)
+        link.commander.set_target(joints=joints)
+
+    def _take_trajectory(self, letter: Letter) -> None:
+        """The supervisor's are no stream: it knows of the hold, and must be able to back off."""
+        turn, names = self._node.turn, self._node.settings.arm.joint_names
+        self._require_sent_since_stop(letter)
+        braking = partial(trajectory_input.braking_if_refused, self._link)
+        with braking(), turn.aside():
+            path, frame = unpack_trajectory(letter.data, names)
+
+        def farthest(link: CycleLink) -> Array:
+            points = path.positions if len(path.times) else link.q[np.newaxis]
+            return np.array(points[np.abs(points - link.q).max(axis=1).argmax()])
+
+        if frame != OURS:  # a stream that is ignored must not brake another's motion either
+            self._admit(_TRAJECTORY, letter, farthest, coming_back.joints)
+        with braking():
+            trajectory_input.follow(self._link(), path, turn)
+
+    def _require_sent_since_stop(self, letter: Letter) -> None:
+        """A stop can overtake a long message on the network, so for those the clocks decide."""
+        lead = self._link().commander.stopped_at - 1e-9 * letter.sent
+        if len(letter.data) > _ONE_PACKET and 0.0 < lead < _LONGEST_JOURNEY:
             raise ContactControlError(
-                f"this stream ran into a reflex or a fault; pause it for {PAUSE} s"
+                f"by its publisher's clock it was sent {lead:.2f} s before a stop; send it again"
             )
+
+    def _admit(
+        self,
+        topic: str,
+        letter: Letter,
+        read: Callable[[CycleLink], Array],
+        objection: Callable[[CycleLink, Array, Sender], str],
+    ) -> tuple[CycleLink, Array]:
+        """Return a message's target if it is to be acted on. A refused one is heard too."""
+        (now, held), target = self._look(), None
+        try:
+            link = self._link()
+            link.require_active()
+            target = read(link)
+        finally:
+            sender = self._senders[topic].hear(letter.sequence, target, now, held)
+        link.require_free()
+        if sender.is_interrupted and (text := objection(link, target, sender)):
+            raise ContactControlError(f"this stream ran into a hold, and {text}")
+        sender.take_up()
+        return link, target
+
+    def _look(self) -> tuple[Moment, bool]:
+        """Return the time, which is the wall's for an inactive arm, and whether it is held."""
+        wall = time.monotonic()
+        step, held = wall - self._clock.wall, not self.starting
+        with suppress(ContactControlError):
+            link = self._link()
+            link.refresh()
+            if link.commander.enabled:
+                step, held = max(link.now - self._cycle_time, 0.0), link.is_latched
+            self._cycle_time = link.now
+        self._clock = Moment(self._clock.cycle + float(step), wall)
+        return self._clock, held
+
+    def _keep(self, now: Moment) -> None:
+        if now.wall >= self._next_keep:
+            self._next_keep = now.wall + _KEEP_TIME
+            summary = {topic: senders.summary(now) for topic, senders in self._senders.items()}
+            if summary != self._kept:
+                with suppress(RunError):  # a full /dev/shm must not end the node
+                    self._node.memory.keep("senders", summary)
+                    self._kept = summary
+
+    def _publishers(self, topic: str) -> frozenset[str]:
+        found = self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(topic))
+        return frozenset(bytes(publisher.endpoint_gid).hex() for publisher in found)

@@ -6,7 +6,7 @@ from typing import Any
 
 from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionServer, CancelResponse
-from rclpy.task import Future
+from rclpy.task import Future, Task
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.nodes import trajectory_input
@@ -18,6 +18,29 @@ from robot_contact_control.nodes.trajectory_run import Code, GoalError, Trajecto
 _NAME = "follow_joint_trajectory"
 _STAMP_SLACK = 0.5  # s by which a stamp may lie ahead, since clocks differ
 _RESULT_TIME = 60  # s for which a result is kept
+_HANDFUL = 1000  # points that are freed at once
+
+
+class _Server(ActionServer):
+    """Takes a goal aside, since rclpy needs over a second to unpack a long one."""
+
+    def __init__(self, node: ArmNode, *arguments: Any, **options: Any) -> None:
+        super().__init__(node, FollowJointTrajectory, *arguments, **options)
+        self._turn = node.turn
+
+    def take_data(self) -> Any:
+        ready, self._is_goal_request_ready = self._is_goal_request_ready, False
+        return super().take_data() | (self._take_goal() if ready else {})
+
+    def flush(self) -> None:
+        """Handle every goal that has arrived so far."""
+        while goal := self._take_goal():
+            Task(self.execute, (goal,))()
+
+    def _take_goal(self) -> dict[str, Any]:
+        with self._turn.aside():
+            taken = self._handle.take_goal_request(self.action_type.Impl.SendGoalService.Request)
+        return {"goal": taken} if all(taken) else {}
 
 
 class TrajectoryAction:
@@ -28,15 +51,18 @@ class TrajectoryAction:
         self._run: TrajectoryRun | None = None
         self._handle: Any = None
         self._endings: dict[bytes, Future] = {}
-        self._server = ActionServer(
+        self._server = _Server(
             node,
-            FollowJointTrajectory,
             f"~/{_NAME}",
             self._conclude,
             handle_accepted_callback=self._begin,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
             result_timeout=_RESULT_TIME,
         )
+
+    def flush(self) -> None:
+        """Handle every goal that has arrived so far."""
+        self._server.flush()
 
     def watch(self) -> None:
         """Call this every tick, and before a reset."""
@@ -63,15 +89,23 @@ class TrajectoryAction:
         handle.execute()
         try:
             self._check_stamp(handle.request.trajectory)
-            self._run = TrajectoryRun(self._link(), handle.request)
+            self._run = TrajectoryRun(self._link(), handle.request, self._node.turn)
         except ContactControlError as error:
             self._fail(error)
             if preempted is not None:  # nobody watches its motion any more
                 with suppress(ContactControlError):
                     trajectory_input.brake(self._link())
             return
-        if self._run.summary:
+        finally:
+            self._free(handle.request.trajectory.points)
+        if self._run is not None and self._run.summary:
             self._node.get_logger().warning(f"{_NAME}: {self._run.summary}")
+
+    def _free(self, points: list[Any]) -> None:
+        """The goal is kept with its result, and its points would hold up the garbage collector."""
+        with self._node.turn.aside():
+            while points:
+                del points[-_HANDFUL:]
 
     def _check_stamp(self, trajectory: Any) -> None:
         if not (stamp := to_seconds(trajectory.header.stamp)) or not trajectory.points:

@@ -1,18 +1,19 @@
 """Joint trajectories, from their message to the cycle, and how far the cycle has got."""
 
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
-from trajectory_msgs.msg import JointTrajectory
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import GoalKind
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.nodes.cycle_link import CycleLink
-from robot_contact_control.nodes.trajectory_messages import read_trajectory
-from robot_contact_control.realtime.trajectories import Spline
+from robot_contact_control.nodes.spinning import Turn
+from robot_contact_control.realtime.trajectories import Spline, condensed
+from robot_contact_control.tasks.motion import Trajectory
 
 _BRAKING_SHARE = 0.9  # of the acceleration limits
 _LEAST_BRAKING_TIME = 0.05  # s
@@ -43,31 +44,32 @@ class Tracking:
         return cls(rows[:2], rows[2:], time, running)
 
 
-def follow(link: CycleLink, message: JointTrajectory) -> Spline:
-    """Start a trajectory and return it as it will run, or raise. An empty one stops the arm.
-
-    Joints are matched by name. Velocities are used if every point has them.
-    """
-    if not message.points:
+def follow(link: CycleLink, path: Trajectory, turn: Turn) -> Spline:
+    """Start a trajectory and return it as it will run, or raise. An empty one stops the arm."""
+    if not len(path.times):
         return brake(link)
     link.refresh()
     link.require_free()
-    path = read_trajectory(message, link.commander.settings.arm.joint_names)
+    settings, q = link.commander.settings, link.q
+    with turn.aside():
+        waypoints = condensed(settings, q, path.times, path.positions, path.velocities)
     link.refresh()
-    return link.commander.follow_trajectory(link.q, path.times, path.positions, path.velocities)
+    link.require_free()
+    return link.commander.follow_trajectory(link.q, *waypoints)
 
 
-def follow_or_brake(link: CycleLink, message: JointTrajectory) -> None:
-    """Follow a trajectory. If it is refused, the one that it was to replace ends all the same.
+@contextmanager
+def braking_if_refused(link: Callable[[], CycleLink]) -> Iterator[None]:
+    """If a trajectory is refused, the one that it was to replace ends all the same.
 
     It may be a stop that came too late, and its sender cannot see the refusal.
     """
     try:
-        follow(link, message)
+        yield
     except ContactControlError:
-        if Tracking.of(link).running:
-            with suppress(ContactControlError):  # as in the safe hold
-                brake(link)
+        with suppress(ContactControlError):  # as in the safe hold
+            if Tracking.of(link()).running:
+                brake(link())
         raise
 
 

@@ -10,7 +10,9 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.messages import to_seconds
+from robot_contact_control.nodes.spinning import Turn
 from robot_contact_control.nodes.trajectory_input import Tracking, brake, follow
+from robot_contact_control.nodes.trajectory_messages import read_trajectory
 from robot_contact_control.realtime.trajectories import MAX_START_DISTANCE
 
 _FIELDS = ("position", "velocity")
@@ -55,7 +57,7 @@ def _tolerances(entries: Sequence[Any], joints: Sequence[str], default: Sequence
 class TrajectoryRun:
     """Making it starts the motion, or raises."""
 
-    def __init__(self, link: CycleLink, goal: Any) -> None:
+    def __init__(self, link: CycleLink, goal: Any, turn: Turn) -> None:
         self._link, self._joints = link, link.commander.settings.arm.joint_names
         self.names = list(goal.trajectory.joint_names)
         self._check(goal)
@@ -63,8 +65,10 @@ class TrajectoryRun:
         self._path_tolerance = _tolerances(goal.path_tolerance, self._joints, _PATH_TOLERANCE)
         self._goal_tolerance = _tolerances(goal.goal_tolerance, self._joints, _GOAL_TOLERANCE)
         self._goal_time = max(to_seconds(goal.goal_time_tolerance), 0.0) or _GOAL_TIME
-        self._spline = spline = follow(link, goal.trajectory)
-        self._serial, self._cancelled = link.commander.serial, False
+        with turn.aside():
+            path = read_trajectory(goal.trajectory, self._joints)
+        self._spline = spline = follow(link, path, turn)
+        self._serial, self._cancelled = link.motion_serial, False
         self._ended: float | None = None
         self.state = Tracking.of(link)
         self.summary = ""
@@ -79,7 +83,7 @@ class TrajectoryRun:
         if not self._cancelled:
             self._require_control()
             self._spline = brake(self._link)
-            self._serial, self._cancelled = self._link.commander.serial, True
+            self._serial, self._cancelled = self._link.motion_serial, True
             self._ended, self.summary = None, "cancelled"
 
     def advance(self) -> bool:

@@ -25,6 +25,7 @@ from robot_contact_control.kernels.codes import Watcher
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.realtime.commander import Commander, publish_detector_gains
+from robot_contact_control.realtime.memory import forget_if_unused
 from robot_contact_control.realtime.packing import initialise_block
 
 FOLDER = Path("/dev/shm")
@@ -109,14 +110,15 @@ def is_held(path: Path, slot: int) -> bool:
 
 
 def remove_if_unused(path: Path) -> None:
-    """Remove the file unless a host or a watcher holds it."""
-    if (descriptor := _open(path)) is None:
-        return
-    try:
-        if _try_lock(descriptor, 0, HOST + 1) and _is_at(descriptor, path):
-            path.unlink(missing_ok=True)
-    finally:
-        os.close(descriptor)
+    """Remove the file unless a host or a watcher holds it, and likewise the nodes' memory."""
+    if (descriptor := _open(path)) is not None:
+        try:
+            if _try_lock(descriptor, 0, HOST + 1) and _is_at(descriptor, path):
+                path.unlink(missing_ok=True)
+        finally:
+            os.close(descriptor)
+    if not is_held(path, HOST):
+        forget_if_unused(path)
 
 
 class SharedBlock:

@@ -95,16 +95,16 @@ def _slowdown(settings: Settings, spline: Any) -> float:
     return float(max(1.0, speed / _LIMIT_SHARE, np.sqrt(push)))
 
 
-def prepare(
+def condensed(
     settings: Settings,
     q: Array,
     times: ArrayLike,
     positions: ArrayLike,
     velocities: ArrayLike | None,
-) -> Spline:
-    """Return the spline for an arm that is at `q`, or raise.
+) -> tuple[Array, Array, Array]:
+    """Return the times, positions and velocities of as many waypoints as the cycle holds, or raise.
 
-    A trajectory that is too quick for the limits is slowed as a whole, so that it keeps its path.
+    They start at time zero. This is the part of `prepare` whose cost grows with the points.
     """
     from scipy.interpolate import CubicHermiteSpline, PchipInterpolator  # slow, and seldom needed
 
@@ -121,18 +121,38 @@ def prepare(
         stamps, points = np.insert(stamps, 0, 0.0), np.vstack([q, points])
         slopes = None if slopes is None else np.vstack([np.zeros_like(q), slopes])
     if len(stamps) == 1:
-        return Spline(np.zeros(1), points, np.zeros_like(points), 1.0)
+        return np.zeros(1), points, np.zeros_like(points)
     if slopes is None:
         slopes = PchipInterpolator(stamps, points)(stamps, 1)  # which never overshoots a waypoint
         slopes[[0, -1]] = 0.0
+    if len(stamps) <= MAX_WAYPOINTS:
+        return stamps, points, slopes
+    kept = np.linspace(0, len(stamps) - 1, MAX_WAYPOINTS).round().astype(int)
+    spline = CubicHermiteSpline(stamps[kept], points[kept], slopes[kept])
+    if np.abs(spline(stamps) - points).max() > _RESAMPLING_ERROR:
+        raise ContactControlError(
+            f"the trajectory has more detail than {MAX_WAYPOINTS} points hold; send it in parts"
+        )
+    return stamps[kept], points[kept], slopes[kept]
+
+
+def prepare(
+    settings: Settings,
+    q: Array,
+    times: ArrayLike,
+    positions: ArrayLike,
+    velocities: ArrayLike | None,
+) -> Spline:
+    """Return the spline for an arm that is at `q`, or raise.
+
+    A trajectory that is too quick for the limits is slowed as a whole, so that it keeps its path.
+    """
+    from scipy.interpolate import CubicHermiteSpline
+
+    stamps, points, slopes = condensed(settings, q, times, positions, velocities)
+    if len(stamps) == 1:
+        return Spline(stamps, points, slopes, 1.0)
     spline = CubicHermiteSpline(stamps, points, slopes)
-    if len(stamps) > MAX_WAYPOINTS:
-        kept = np.linspace(0, len(stamps) - 1, MAX_WAYPOINTS).round().astype(int)
-        spline = CubicHermiteSpline(stamps[kept], points[kept], slopes[kept])
-        if np.abs(spline(stamps) - points).max() > _RESAMPLING_ERROR:
-            raise ContactControlError(
-                f"the trajectory has more detail than {MAX_WAYPOINTS} points hold; send it in parts"
-            )
     _check_range(settings, q, spline)
     slowdown, knots = _slowdown(settings, spline), spline.x
     return Spline(

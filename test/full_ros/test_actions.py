@@ -18,6 +18,7 @@ from geometry_msgs.msg import TransformStamped
 from live.live_rig import CONTROLLER, live
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
+from std_srvs.srv import Trigger
 from tf2_ros import StaticTransformBroadcaster
 
 from robot_contact_control.kernels.codes import Phase
@@ -174,6 +175,23 @@ def test_a_fault_aborts_and_then_refuses(rig):
     aborted(rig, handle, Result.PATH_TOLERANCE_VIOLATED, "stop_requested")
     aborted(rig, send(rig, goal_to(rig, rig.home, 1.0)), Result.INVALID_GOAL, "safe hold")
     rig.run(0.5)
+
+
+def test_a_stop_overtakes_a_long_goal_and_those_behind_it_and_no_reset_starts_them(rig):
+    share = np.linspace(0, 1, 100_000)[:, None]
+    path = Trajectory(2 * share[:, 0], rig.q + 0.3 * (3 * share**2 - 2 * share**3) * TURN)
+    long = FollowJointTrajectory.Goal(trajectory=trajectory_message(path, rig.arm.joint_names))
+    goals = [long, *(goal_to(rig, rig.home + 0.3 * TURN, 1.0) for _ in range(3))]
+    rig.client.connect(f"{CONTROLLER}/stop", Trigger)
+    answers = [rig.action.send_goal_async(goal) for goal in goals]
+    rig.client.sleep(0.4)
+    assert rig.trigger("stop").success and not answers[-1].done()
+    assert rig.trigger("reset").success
+    for answer in answers:
+        rig.until(answer.done)
+        aborted(rig, answer.result(), Result.INVALID_GOAL, "a stop was requested")
+    rig.run(0.3)
+    assert rig.q == pytest.approx(rig.home, abs=0.02) and rig.fault == "none"
 
 
 def test_a_collision_aborts(rig):

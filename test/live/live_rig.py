@@ -34,6 +34,11 @@ def try_reset(client):
         return client.call(f"{CONTROLLER}/reset", Trigger)
 
 
+def try_get(client, node, names):
+    with suppress(RunError):
+        return client.get_parameters(node, names)
+
+
 class Listener:
     def __init__(self, client):
         self.client, self.statuses = client, {}
@@ -94,6 +99,12 @@ class Rig(Listener):
 
     def set(self, values, node=CONTROLLER):
         self.client.set_parameters(node, values)
+
+    def publisher(self, kind, topic, readers=2, qos=10):
+        """Return a publisher of its own, once a node's two subscriptions have found it."""
+        publisher = self.client.node.create_publisher(kind, topic, qos)
+        self.until(lambda: publisher.get_subscription_count() >= readers)
+        return publisher
 
     def trigger(self, name):
         return self.client.call(f"{CONTROLLER}/{name}", Trigger)

@@ -12,7 +12,6 @@ from rclpy.duration import Duration
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
-from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from robot_contact_control.errors import ContactControlError
@@ -200,24 +199,6 @@ def test_a_best_effort_stiffness_keeps_the_parameter_in_step(rig):
         lambda: rig.client.get_parameters(CONTROLLER, [name])[name] == stiffness,
         lambda: publisher.publish(Float64MultiArray(data=stiffness)),
     )
-
-
-def test_a_stream_that_ran_into_a_fault_is_ignored_until_it_pauses(rig):
-    start, rotation = Kinematics(rig.arm).tool_pose(rig.q)
-    goal = start + np.array([0, 0, 0.02])
-    here, there = (pose_in(rig, "", position, rotation) for position in (start, goal))
-    for name in ("stop", "resume"):  # a first call can take long enough to count as a pause
-        rig.client.connect(f"{CONTROLLER}/{name}", Trigger)
-    rig.run(0.3, lambda: rig.client.publish("target_pose", here))
-    assert rig.trigger("stop").success
-    rig.run(0.2, lambda: rig.client.publish("target_pose", there))
-    assert not rig.trigger("resume").success
-    assert rig.trigger("reset").success
-    rig.run(0.8, lambda: rig.client.publish("target_pose", there))
-    assert rig.fault == "none" and np.linalg.norm(rig.tool - start) < 1e-3
-    rig.run(0.7)
-    rig.client.publish("target_pose", there)
-    arrive(rig, goal)
 
 
 def test_the_lifecycle(rig):

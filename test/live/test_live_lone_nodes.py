@@ -52,6 +52,9 @@ def test_for_an_external_host_it_takes_the_latched_description_and_stays_inactiv
     with Client(namespace) as client, lone_node("controller", tmp_path, namespace, values) as node:
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         publisher = client.node.create_publisher(String, "robot_description", latched)
+        macro = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="${1 + 1}"/>'
+        publisher.publish(String(data=macro))
+        Listener(client).diagnosed("only plain URDF", "last_refusal")
         publisher.publish(String(data=ARM.arm.urdf))
         Listener(client).until(lambda: is_held(path, Watcher.CONTROLLER))
         assert client.call(f"{CONTROLLER}/get_state", GetState).current_state.label == "inactive"
@@ -59,7 +62,7 @@ def test_for_an_external_host_it_takes_the_latched_description_and_stays_inactiv
         stiffness = client.get_parameters(CONTROLLER, ["impedance.stiffness"])
         assert stiffness == {"impedance.stiffness": values["impedance.stiffness"]}
         assert not is_held(path, HOST)
-    assert node.returncode == 0 and not path.exists()
+    assert node.returncode == 0 and not list(path.parent.glob(f"{path.name}*"))
 
 
 def without_priority():

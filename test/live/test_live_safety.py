@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped
-from live.live_rig import CONTROLLER, live, lone_node, try_reset
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from live.live_rig import CONTROLLER, live, lone_node, try_get, try_reset
 from policy.policies import constant_policy
+from std_srvs.srv import SetBool
 
 from robot_contact_control.kernels.codes import Phase
 from robot_contact_control.nodes.launcher import NODES
@@ -141,9 +142,17 @@ def test_a_single_wrench_persists_and_its_contact_is_announced(rig):
 
 
 def test_a_wrench_stream_that_stops(rig):
-    press(rig, lambda: rig.client.publish("target_wrench", PRESS))
+    stream = rig.publisher(WrenchStamped, "target_wrench")
+    press(rig, lambda: stream.publish(PRESS))
     assert time_to_hold(rig, "stale_target") > 0.3
-    rig.diagnosed("stale_target", "fault")
+    rig.diagnosed(f"no target on {stream.topic_name} for 0.")
+    assert rig.trigger("reset").success
+    rig.run(0.3, lambda: stream.publish(PRESS))
+    assert not rig.record.target_wrench.any()
+    rig.diagnosed("asks for 10.0 N", "last_refusal")
+    stream.publish(wrench_message(np.zeros(6)))
+    press(rig, lambda: stream.publish(PRESS))
+    rig.client.node.destroy_publisher(stream)
 
 
 def test_a_sensor_that_stops(rig):
@@ -159,6 +168,12 @@ def test_a_sensor_that_stops(rig):
     rig.set({"hybrid.integral_gain": 20})
 
 
+TUNED = {
+    CONTROLLER: {"limits.force": 70.0},
+    "contact_detector": {"detector.noise_margin": 4.0},
+    "supervisor": {"recovery.enabled": False},
+    "planner": {"planner.speed": 0.1},
+}
 EACH_NODE = [*((node, wipe) for node in NODES), (CONTROLLER, move)]
 
 
@@ -275,7 +290,7 @@ def test_two_arms_in_two_namespaces_share_no_plan_no_event_and_no_fault(rig):
         request = pose_message(goal, other.record.tool_orientation, time=1.0)
         other.diagnosed("idle", node="supervisor")
         requests = other.client.node.create_publisher(type(request), "plan_request", 10)
-        other.until(lambda: requests.get_subscription_count() == 4)  # planner and supervisor, twice
+        other.until(lambda: requests.get_subscription_count() == 6)  # three listeners, twice
         requests.publish(request)
         other.until(lambda: np.linalg.norm(other.tool - goal) < 1e-3)
         assert not events and np.linalg.norm(rig.tool - here) < 2e-3
@@ -288,6 +303,10 @@ def test_two_arms_in_two_namespaces_share_no_plan_no_event_and_no_fault(rig):
 @pytest.mark.parametrize(("node", "situation"), EACH_NODE)
 def test_a_killed_node_can_attach_again(rig, node, situation):
     situation(rig)
+    tuned = TUNED[node]
+    rig.set(tuned, node)
+    assert rig.client.call(f"{CONTROLLER}/expect_contact", SetBool, data=True).success
+    assert rig.record.expecting
     os.kill(rig.session.pids[node], signal.SIGKILL)
     assert time_to_hold(rig, "node_lost") < 3  # so its lock told, not the 10 s of silence
     assert rig.session.ended() == {node: -signal.SIGKILL}
@@ -297,7 +316,11 @@ def test_a_killed_node_can_attach_again(rig, node, situation):
         rig.statuses.clear()
         rig.diagnosed("true", "active")
     assert rig.fault == "node_lost"
+    rig.diagnosed(f"the {node.removeprefix('contact_')} node ended")
+    rig.diagnosed(f"{next(iter(tuned))}=", "restored", node)
     assert_resumes_without_a_jump(rig, new_controller=node == CONTROLLER)
+    assert not rig.record.expecting
+    rig.until(lambda: try_get(rig.client, node, list(tuned)) == tuned)
 
 
 def test_slow_and_paused_time_cause_no_fault_and_a_dead_loop_is_diagnosed():

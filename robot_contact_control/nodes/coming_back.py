@@ -1,0 +1,61 @@
+"""When an interrupted stream has come back to where the arm is.
+
+Each function returns how far away a target still is, with the remedy, or else nothing.
+"""
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.nodes.cycle_link import CycleLink
+from robot_contact_control.nodes.senders import Sender
+from robot_contact_control.realtime.trajectories import MAX_START_DISTANCE
+
+_DISTANCE = 0.02  # m
+_ANGLE = 0.1  # rad
+_FORCE = 1.0  # N
+_MOMENT = 0.1  # Nm
+
+
+def pose(link: CycleLink, target: Array, sender: Sender) -> str:
+    """Judge a position and a quaternion."""
+    position, orientation = link.tool_pose
+    distance = np.hypot.reduce(target[:3] - position)
+    angle = 2 * np.arccos(min(abs(float(target[3:] @ orientation)), 1.0))
+    if distance <= _DISTANCE and angle <= _ANGLE:
+        return ""
+    return (
+        f"is {1e3 * distance:.0f} mm and {angle:.2f} rad from the tool; bring it within "
+        f"{1e3 * _DISTANCE:.0f} mm and {_ANGLE} rad of current_pose"
+    )
+
+
+def joints(link: CycleLink, target: Array, sender: Sender) -> str:
+    """Judge joint positions, or a trajectory's farthest point."""
+    distance = np.abs(target - link.q)
+    if distance.max() <= MAX_START_DISTANCE:
+        return ""
+    joint = link.commander.settings.arm.joint_names[distance.argmax()]
+    return (
+        f"goes {distance.max():.3f} rad from the arm at {joint}; bring it within "
+        f"{MAX_START_DISTANCE} rad of joint_states"
+    )
+
+
+def wrench(link: CycleLink, target: Array, sender: Sender) -> str:
+    """Judge a wrench. A held arm applies none."""
+    force, moment = np.hypot.reduce(target.reshape(2, 3), axis=1)
+    if force <= _FORCE and moment <= _MOMENT:
+        return ""
+    return f"asks for {force:.1f} N and {moment:.2f} Nm; bring it back to zero first"
+
+
+def approach(link: CycleLink, target: Array, sender: Sender) -> str:
+    """Judge an approach. The tool may have stopped at the old surface, so that one never counts."""
+    distance = np.hypot.reduce(target[:3] - link.tool_pose[0])
+    old = target if sender.held_target is None else sender.held_target
+    if distance <= _DISTANCE < np.hypot.reduce(target[:3] - old[:3]):
+        return ""
+    return (
+        f"would press again, {1e3 * distance:.0f} mm from the tool; with the tool clear of the old "
+        f"surface bring it within {1e3 * _DISTANCE:.0f} mm of current_pose, or use a new publisher"
+    )

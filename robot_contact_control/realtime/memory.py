@@ -1,0 +1,90 @@
+"""What the nodes of one arm keep for a successor, should one of them be killed.
+
+It is a private folder beside the block, with a JSON file for each node and subject. Every node
+holds a shared lock on it. Its files count only while a node or the arm's loop has lived on: the
+first node of a fresh start empties it, and whoever leaves last removes it.
+"""
+
+import fcntl
+import json
+import os
+import shutil
+import stat
+from pathlib import Path
+from typing import Any
+
+from robot_contact_control.errors import RunError
+
+
+def _folder(block: Path) -> Path:
+    return block.with_name(f"{block.name}+memory")
+
+
+def _open(folder: Path) -> int | None:
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise RunError(f"cannot open {folder}: {error.strerror}; remove it") from None
+    status = os.fstat(descriptor)
+    if status.st_uid != os.getuid() or stat.S_IMODE(status.st_mode) & 0o077:
+        os.close(descriptor)
+        raise RunError(f"{folder} is not a private folder of this user; remove it")
+    return descriptor
+
+
+def forget_if_unused(block: Path) -> None:
+    """Remove the folder unless a node holds it. The caller knows that no loop runs."""
+    if (descriptor := _open(folder := _folder(block))) is None:
+        return
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.fstat(descriptor).st_nlink:
+            shutil.rmtree(folder, ignore_errors=True)
+    except BlockingIOError:
+        pass
+    finally:
+        os.close(descriptor)
+
+
+class Memory:
+    """One node's part. Call `shared.remove_if_unused` before making it, and after closing it."""
+
+    def __init__(self, block: Path, node: str) -> None:
+        self._folder, self._node = _folder(block), node
+        while True:
+            try:
+                self._folder.mkdir(0o700, exist_ok=True)
+            except OSError as error:
+                raise RunError(f"cannot make {self._folder}: {error.strerror}") from None
+            if (descriptor := _open(self._folder)) is not None:
+                fcntl.flock(descriptor, fcntl.LOCK_SH)
+                if os.fstat(descriptor).st_nlink:  # or another process has just removed it
+                    break
+                os.close(descriptor)
+        self._descriptor = descriptor
+
+    def recall(self, subject: str) -> Any:
+        """Return what this node's predecessor kept last, or None."""
+        try:
+            return json.loads(self._file(subject).read_bytes())
+        except FileNotFoundError:
+            return None
+
+    def keep(self, subject: str, value: Any) -> None:
+        """Store a value whole, or raise."""
+        draft = self._file(f"{subject}.draft")
+        try:
+            self._folder.mkdir(0o700, exist_ok=True)  # should somebody have swept /dev/shm
+            draft.write_text(json.dumps(value))
+            draft.replace(self._file(subject))
+        except OSError as error:
+            raise RunError(f"cannot write to {self._folder}: {error.strerror}") from None
+
+    def close(self) -> None:
+        """Let go of the folder."""
+        os.close(self._descriptor)
+
+    def _file(self, subject: str) -> Path:
+        return self._folder / f"{self._node}.{subject}.json"
