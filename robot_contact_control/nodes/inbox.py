@@ -6,7 +6,7 @@ by its publisher's own marks. No publisher's clock is ever compared with another
 """
 
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,8 +22,8 @@ from robot_contact_control.nodes.subscriptions import subscribe
 
 _DEPTH = 256  # messages that the middleware keeps for each subscription
 _REMEMBERED = 4 * _DEPTH  # messages of a topic whose second copy is recognised
-_LONGEST_WAIT = 0.25  # s, after which a message gives way, if many of its topic wait behind it
-_MANY = 10
+# A message gives way after so many seconds, to so many newer ones of its own publisher.
+_PATIENCE = ((0.25, 50), (1.0, 10))
 _SLICE = 0.002  # s of handling, before the node's other work has its turn
 
 
@@ -57,7 +57,7 @@ class _Topic:
     handler: Callable[[Letter], None]
     subscriptions: list[Any] = field(default_factory=list)
     seen: dict[tuple[Any, ...], None] = field(default_factory=dict)
-    waiting: int = 0
+    waiting: Counter[int | None] = field(default_factory=Counter)  # by sequence number
 
     def is_new(self, letter: Letter) -> bool:
         if letter.mark in self.seen:
@@ -66,6 +66,16 @@ class _Topic:
         if len(self.seen) > _REMEMBERED:
             del self.seen[next(iter(self.seen))]
         return True
+
+    def leave(self, letter: Letter) -> None:
+        self.waiting[letter.sequence] -= 1
+        if not self.waiting[letter.sequence]:
+            del self.waiting[letter.sequence]
+
+    def has_behind(self, letter: Letter, count: int) -> bool:
+        if letter.sequence is None:
+            return self.waiting[None] >= count
+        return letter.sequence + count in self.waiting
 
     def mark_overtaken(self, batch: list[Letter]) -> None:
         """One that was sent again must not undo its successor, whose other copy came first."""
@@ -118,7 +128,7 @@ class Inbox:
                 self._diagnostics.drop(topic.name, f"its queue of {_DEPTH} ran over; send fewer")
         for topic, letter in sorted(arrived, key=lambda entry: entry[1].received):
             if topic.is_new(letter):
-                topic.waiting += 1
+                topic.waiting[letter.sequence] += 1
                 self._backlog.append((topic, letter))
 
     def _work(self) -> None:
@@ -135,12 +145,13 @@ class Inbox:
 
     def _handle_next(self) -> None:
         topic, letter = self._backlog.popleft()
-        topic.waiting -= 1
+        topic.leave(letter)
+        waited = time.monotonic() - letter.taken
         drop = partial(self._diagnostics.drop, topic.name)
         if letter.overtaken:
             drop("it came after its publisher's next message")
-        elif topic.waiting >= _MANY and time.monotonic() - letter.taken > _LONGEST_WAIT:
-            drop(f"it waited over {_LONGEST_WAIT} s, with newer ones behind it; send fewer")
+        elif any(waited > limit and topic.has_behind(letter, count) for limit, count in _PATIENCE):
+            drop(f"it waited {waited:.2f} s, with many newer ones behind it; send fewer")
         else:
             try:
                 topic.handler(letter)

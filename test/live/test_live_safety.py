@@ -133,6 +133,8 @@ def test_a_single_wrench_persists_and_its_contact_is_announced(rig):
     press(rig)
     rig.run(1.0)
     assert rig.fault == "none" and rig.record.in_contact and rig.record.target_wrench[2] < -9.9
+    refusal = rig.trigger("zero")
+    assert not refusal.success and "the arm is pressing with" in refusal.message
     (table,) = TABLE.bodies
     assert table.stiffness * (TABLE_TOP - rig.tool[2]) > 7
     rig.until(lambda: rig.events)

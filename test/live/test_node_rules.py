@@ -63,6 +63,25 @@ def test_each_command_is_handled_once_whatever_its_publishers_clock(mail, behind
     assert heard == sent
 
 
+def test_a_flood_loses_only_its_own_messages_and_each_is_counted():
+    def handle(letter):
+        heard.append(letter.open(String).data)
+        time.sleep(0.01)
+
+    with Client(fresh_namespace()) as client:
+        heard, dropped, diagnostics = [], [], Diagnostics(client.node)
+        diagnostics.drop = lambda topic, reason: dropped.append(topic)
+        Inbox(client.node, diagnostics).subscribe(String, "orders", handle)
+        flood, single = (client.node.create_publisher(String, "orders", 200) for _ in range(2))
+        assert client.wait(lambda: flood.get_subscription_count() == 2)
+        for i in range(200):
+            flood.publish(String(data=str(i)))
+            if i == 100:
+                single.publish(String(data="single"))
+        assert client.wait(lambda: "199" in heard)
+    assert "single" in heard and dropped and len(heard) + len(dropped) == 201
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_no_gap_and_no_loss_ends_an_interruption(seed):
     random, senders = np.random.default_rng(seed), Senders(one_publisher)
