@@ -1,10 +1,15 @@
 """Packaging, for both pip and colcon."""
 
+import sys
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
 PACKAGE = "robot_contact_control"
+LEAST_PYTHON = (3, 11)
+
+if sys.version_info < LEAST_PYTHON:  # colcon ignores python_requires
+    sys.exit(f"{PACKAGE} needs Python 3.11 and ROS 2 Jazzy, or later. Humble is not supported.")
 
 
 def shared(*folders: str) -> list[tuple[str, list[str]]]:
@@ -28,6 +33,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
+        (f"lib/{PACKAGE}", sorted(map(str, Path("executables").iterdir()))),
         *shared("config", "launch", "urdf"),
     ],
     install_requires=[
@@ -57,6 +63,7 @@ setup(
         "cluster": ["ray>=2.30"],
         "dev": [
             "cmeel-eigen",
+            "coverage>=7.6.1",  # see requirements-jazzy.txt
             "hypothesis",
             "import-linter",
             "mypy",
@@ -66,5 +73,10 @@ setup(
             "types-PyYAML",
         ],
     },
-    entry_points={"console_scripts": [f"contact-control = {PACKAGE}.cli.main:main"]},
+    entry_points={
+        "console_scripts": [
+            f"contact-control = {PACKAGE}.cli.main:main",
+            f"contact-control-ros = {PACKAGE}.executables:main",
+        ]
+    },
 )

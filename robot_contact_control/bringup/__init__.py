@@ -1,1 +1,5 @@
-"""What the launch files do. This needs a full ROS 2 installation."""
+"""What the launch files do.
+
+They run under the interpreter of `ros2`, which may have none of our dependencies. So `launching`
+and `plan` import none, and ask `planning`, in a process of its own, what to start.
+"""

@@ -1,15 +1,10 @@
 """The launch files' arguments, and the arm that they describe."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-from launch.action import Action
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
-from launch.launch_context import LaunchContext
-from launch.launch_description import LaunchDescription
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.learning.policy import BUNDLED, load_policy
@@ -22,24 +17,6 @@ from robot_contact_control.resources import share_directory
 from robot_contact_control.scenarios.arms import DEFAULT_ARM
 
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
-_HELP = {
-    "params_file": "The nodes' parameter file: a path, or the name of one in config/, such as arm7",
-    "description": "A URDF or xacro file, in place of the parameter file's",
-    "tool_frame": "The tool's link, in place of the parameter file's; without one, tool0",
-    "namespace": "The namespace of every node",
-    "rviz": "Show the arm, its target, the wrench and contacts in RViz",
-    "use_sim_time": "Take the time from /clock",
-    "planner": "Start the planner, which finds ways around obstacles and contacts",
-    "policy": "Run a residual policy: a file that `contact-control train` wrote, or bundled",
-    "gui": "Open the simulator's window",
-    "autostart": "Activate the controller as soon as it can run",
-    "simulation": "The simulated plant as a YAML mapping, as in '{kind: ideal, seed: 3}'",
-    "start_manager": "Start a controller_manager on the description, rather than join one",
-    "manager_params_file": "Its parameters, in place of config/ros2_control/manager.yaml",
-}
-_COMMON = dict.fromkeys(("params_file", "description", "tool_frame", "namespace", "policy"), "")
-_COMMON |= {"rviz": "false"}
-SIMULATED = {"gui": "false", "autostart": "true", "planner": "true", "simulation": ""}
 
 
 class Arguments:
@@ -92,19 +69,3 @@ class Arguments:
 
 def _absolute(location: str) -> Path:
     return resolve_url(location).absolute()
-
-
-def describe_launch(
-    actions: Callable[[Arguments], list[Action]], **defaults: str
-) -> LaunchDescription:
-    """Declare the common arguments and those in `defaults`, and run `actions` on their values."""
-    defaults = _COMMON | defaults
-
-    def evaluate(context: LaunchContext) -> list[Action]:
-        return actions(Arguments({name: context.launch_configurations[name] for name in defaults}))
-
-    declarations = [
-        DeclareLaunchArgument(name, default_value=value, description=_HELP[name])
-        for name, value in defaults.items()
-    ]
-    return LaunchDescription([*declarations, OpaqueFunction(function=evaluate)])

@@ -2,19 +2,19 @@
 
 import os
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
 import numpy as np
 from ament_index_python.packages import get_packages_with_prefixes
-from launch.action import Action
-from launch.actions import ExecuteProcess, LogInfo, Shutdown
 
 from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.bringup import processes
 from robot_contact_control.bringup.arguments import Arguments
 from robot_contact_control.bringup.descriptions import gazebo_control, simulated_urdf
+from robot_contact_control.bringup.plan import Process
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.nodes.schema import HARDWARE
 from robot_contact_control.nodes.simulation import Simulation
@@ -29,13 +29,8 @@ _STEP = 0.001  # s, which is the manager's period too
 _CLOCK = "/clock@rosgraph_msgs/msg/Clock[gz.msgs.Clock"
 
 
-def gazebo(arguments: Arguments) -> list[Action]:
+def gazebo(arguments: Arguments) -> list[Process]:
     """Start Gazebo with the arm held still, until the controller takes it."""
-    packages = get_packages_with_prefixes()
-    if "gz_ros2_control" not in packages or not shutil.which("gz"):
-        raise ContactControlError(
-            "this needs Gazebo Harmonic's `gz` and the gz_ros2_control package"
-        )
     arm, simulation = arguments.arm, _simulation(arguments)
     given = {
         p.name: arguments.parameters[p.name] for p in CONTROLLER if p.name in arguments.parameters
@@ -51,15 +46,21 @@ def gazebo(arguments: Arguments) -> list[Action]:
     overrides |= {parameter.name: parameter.default for parameter in HARDWARE}
     overrides |= {"host": "external", "autostart": arguments.flag("autostart")}
 
-    clock = LogInfo(msg="ros_gz_bridge is not installed, so nobody publishes /clock")
-    if "ros_gz_bridge" in packages:
-        clock = processes.stock_node(arguments, "ros_gz_bridge", "parameter_bridge", _CLOCK)
+    packages = get_packages_with_prefixes()
+    if "gz_ros2_control" not in packages or not shutil.which("gz"):
+        raise ContactControlError(
+            "this needs Gazebo Harmonic's `gz` and the gz_ros2_control package"
+        )
+    clock = [processes.stock_node(arguments, "ros_gz_bridge", "parameter_bridge", _CLOCK)]
+    if "ros_gz_bridge" not in packages:
+        print("ros_gz_bridge is not installed, so nobody publishes /clock", file=sys.stderr)
+        clock = []
     world = _world(fitted, simulation, start, arguments.namespace)
     return [
         *processes.rviz(arguments),
         processes.state_publisher(arguments, simulated_urdf(arm, control)),
         *_server(world, Path(packages["gz_ros2_control"], "lib"), arguments.flag("gui")),
-        clock,
+        *clock,
         processes.state_broadcaster(arguments),
         *processes.our_nodes(arguments, overrides),
     ]
@@ -102,17 +103,11 @@ def _control_plugin(namespace: str) -> Element:
     return plugin
 
 
-def _server(world: str, plugins: Path, gui: bool) -> list[Action]:
+def _server(world: str, plugins: Path, gui: bool) -> list[Process]:
     """Run the window as a process of its own: `gz sim` would fork, out of launch's reach."""
-    path, tidy = processes.temporary_file(world, ".sdf")
+    path = processes.temporary_file(world, ".sdf")
     variable = "GZ_SIM_SYSTEM_PLUGIN_PATH"
-    search_path = os.pathsep.join(filter(None, [str(plugins), os.environ.get(variable)]))
-    server = ExecuteProcess(
-        cmd=["gz", "sim", "-s", "-r", path],
-        name="gazebo",
-        additional_env={variable: search_path},
-        output="screen",
-        on_exit=Shutdown(reason="Gazebo ended"),
-    )
-    window = ExecuteProcess(cmd=["gz", "sim", "-g"], name="gazebo_gui", output="screen")
-    return [tidy, server, *([window] if gui else [])]
+    search = {variable: os.pathsep.join(filter(None, [str(plugins), os.environ.get(variable)]))}
+    words = ["sim", "-s", "-r", path]
+    server = Process("", "gz", "gazebo", "essential", words, environment=search, temporary_file=path)
+    return [server, *[Process("", "gz", "gazebo_gui", arguments=["sim", "-g"])] * gui]

@@ -2,23 +2,21 @@
 
 from xml.etree.ElementTree import fromstring
 
-from launch.action import Action
-from launch.actions import Shutdown
-
 from robot_contact_control.bringup import processes
 from robot_contact_control.bringup.arguments import Arguments
+from robot_contact_control.bringup.plan import Process
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.packages import resolve_url
 
 
-def hardware(arguments: Arguments) -> list[Action]:
+def hardware(arguments: Arguments) -> list[Process]:
     """Start everything inactive, whatever the parameter file says."""
     manager = _manager(arguments) if arguments.flag("start_manager") else []
     nodes = processes.our_nodes(arguments, {"host": "external", "autostart": False})
     return [*processes.rviz(arguments), *manager, *nodes]
 
 
-def _manager(arguments: Arguments) -> list[Action]:
+def _manager(arguments: Arguments) -> list[Process]:
     if fromstring(arguments.arm.urdf).find("ros2_control") is None:
         raise ContactControlError(
             "start_manager needs a description with a <ros2_control> tag that names the driver"
@@ -33,8 +31,8 @@ def _manager(arguments: Arguments) -> list[Action]:
             arguments,
             "controller_manager",
             "ros2_control_node",
-            parameters=file,
-            on_exit=Shutdown(reason="controller_manager ended"),
+            parameters=str(file),
+            essential=True,
         ),
         processes.state_broadcaster(arguments),
     ]

@@ -3,16 +3,15 @@
 import sys
 
 import yaml
-from launch.action import Action
-from launch.actions import ExecuteProcess
 
 from robot_contact_control.bringup import processes
 from robot_contact_control.bringup.arguments import Arguments
 from robot_contact_control.bringup.descriptions import simulated_urdf
+from robot_contact_control.bringup.plan import Process
 from robot_contact_control.realtime.shared import block_path
 
 
-def mujoco(arguments: Arguments) -> list[Action]:
+def mujoco(arguments: Arguments) -> list[Process]:
     """Start the nodes, and publish the arm's frames."""
     overrides = {"host": "mujoco", "autostart": arguments.flag("autostart")}
     return [
@@ -23,9 +22,9 @@ def mujoco(arguments: Arguments) -> list[Action]:
     ]
 
 
-def _viewer(arguments: Arguments) -> list[Action]:
+def _viewer(arguments: Arguments) -> list[Process]:
     text = yaml.safe_dump({"/**": {"ros__parameters": arguments.parameters}})
-    path, tidy = processes.temporary_file(text, ".yaml")
+    path = processes.temporary_file(text, ".yaml")
     module, block = "robot_contact_control.nodes.viewer_process", block_path(arguments.namespace)
-    command = [sys.executable, "-m", module, str(block), path]
-    return [tidy, ExecuteProcess(cmd=command, name="viewer", output="screen")]
+    words = ["-m", module, str(block), path]
+    return [Process("", sys.executable, "viewer", arguments=words, temporary_file=path)]
