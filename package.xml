@@ -12,7 +12,7 @@
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>coal</exec_depend>
   <exec_depend>control_msgs</exec_depend>
-  <exec_depend>controller_manager</exec_depend>
+  <exec_depend version_gte="4.29.0">controller_manager</exec_depend>
   <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
@@ -31,6 +31,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>robot_state_publisher</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>rosidl_runtime_py</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>

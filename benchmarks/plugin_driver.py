@@ -38,6 +38,8 @@ class Request(Struct):
     v: Joints
     effort: Joints
     wrench: Vector6
+    speed_scale: float
+    robot_fault: float
 
 
 class Reply(Struct):
@@ -71,10 +73,21 @@ class Driver:
     """One C++ host in a process of its own. Raises RunError if that refuses to start."""
 
     def __init__(
-        self, program, block, joints, *, library=None, simulated=False, effort=True, wrench=False
+        self,
+        program,
+        block,
+        joints,
+        *,
+        library=None,
+        simulated=False,
+        effort=True,
+        wrench=False,
+        scaled=False,
+        inherits=False,
     ):
         self.joints, self._request = joints, Request.zeros()
-        numbers = (joints, 1_000_000, int(simulated), int(effort), int(wrench))
+        numbers = (joints, 1_000_000, *map(int, (simulated, effort, wrench, scaled, inherits)))
+        self.report()
         self.process = subprocess.Popen(
             [program, block, library or shared_library(), *map(str, numbers)],
             stdin=subprocess.PIPE,
@@ -82,6 +95,10 @@ class Driver:
             stderr=subprocess.PIPE,
         )
         self.start_allocations = self._reply().allocations
+
+    def report(self, speed_scale=1.0, robot_fault=0.0):
+        """Set what the robot says of itself from now on."""
+        self._request.speed_scale, self._request.robot_fault = speed_scale, robot_fault
 
     def engage(self, measurement):
         return self._ask(ENGAGE, measurement)

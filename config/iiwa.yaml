@@ -1,6 +1,7 @@
 # KUKA LBR iiwa, by torque overlay at 500 Hz through lbr_fri_ros2_stack. Never run on a physical arm.
-# The driver needs client_command_mode: torque, open_loop: false and update_rate: 500, and lives in
-# the namespace lbr. The description comes from its robot_description. See docs/arms.md.
+# The driver needs client_command_mode: torque, open_loop: false, joint_position_tau: 0.004 and
+# update_rate: 500, and lives in the namespace lbr. Leave KUKA's joint stiffness at 200 Nm/rad.
+# The description comes from the driver's robot_description. See docs/arms.md.
 /**:
   ros__parameters:
     format_version: 1
@@ -16,7 +17,7 @@
       armature: [0.3, 0.3, 0.2, 0.2, 0.1, 0.05, 0.05]  # a low estimate
       friction:  # left to the robot's torque loop; the description's values are not measured
         coulomb: 0.0
-        viscous: 0.0
+        viscous: 1.0  # KUKA's spring, whose anchor follows the arm about 5 ms late
     detector:  # room for friction that the model lacks, until `calibrate` has measured it
       threshold: [2.0, 2.0, 1.5, 1.5, 0.8, 0.8, 0.8]
     sensor:

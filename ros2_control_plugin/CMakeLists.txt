@@ -13,6 +13,11 @@ add_compile_options(-Wall -Wextra)
 
 find_package(ament_cmake REQUIRED)
 find_package(controller_interface REQUIRED)
+if(controller_interface_VERSION VERSION_LESS 4.29)
+  message(FATAL_ERROR "This needs ros2_control 4.29 or later (ROS 2 Jazzy since May 2025), and found "
+    "${controller_interface_VERSION}. Older ones, Humble's among them, leave the last torque on "
+    "after a controller's error.")
+endif()
 find_package(pluginlib REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
@@ -54,6 +59,11 @@ if(BUILD_TEST_TOOLS)
     controller_interface::controller_interface pluginlib::pluginlib)
   pluginlib_export_plugin_description_file(controller_interface test/holder.xml)
   install(TARGETS holder LIBRARY DESTINATION lib)
+
+  add_library(stand_in SHARED test/stand_in.cpp)
+  target_link_libraries(stand_in PRIVATE hardware_interface::hardware_interface pluginlib::pluginlib)
+  pluginlib_export_plugin_description_file(hardware_interface test/stand_in.xml)
+  install(TARGETS stand_in LIBRARY DESTINATION lib)
 endif()
 
 ament_package()

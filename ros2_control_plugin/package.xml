@@ -9,7 +9,7 @@
   <buildtool_depend>ament_cmake</buildtool_depend>
   <build_depend>eigen</build_depend>
 
-  <depend>controller_interface</depend>
+  <depend version_gte="4.29.0">controller_interface</depend>
   <depend>pinocchio</depend>
   <depend>pluginlib</depend>
   <depend>robot_contact_control</depend>

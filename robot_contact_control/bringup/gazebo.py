@@ -109,5 +109,7 @@ def _server(world: str, plugins: Path, gui: bool) -> list[Process]:
     variable = "GZ_SIM_SYSTEM_PLUGIN_PATH"
     search = {variable: os.pathsep.join(filter(None, [str(plugins), os.environ.get(variable)]))}
     words = ["sim", "-s", "-r", path]
-    server = Process("", "gz", "gazebo", "essential", words, environment=search, temporary_file=path)
+    server = Process(
+        "", "gz", "gazebo", "essential", words, environment=search, temporary_file=path
+    )
     return [server, *[Process("", "gz", "gazebo_gui", arguments=["sim", "-g"])] * gui]

@@ -1,19 +1,34 @@
-"""Blocking calls to a ros2_control controller_manager. This needs a full ROS installation."""
+"""Blocking calls to a controller_manager and its driver. This needs a full ROS installation."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import rclpy
+from action_msgs.msg import GoalStatus
 from controller_manager_msgs import srv
-from rcl_interfaces.srv import SetParametersAtomically
+from lifecycle_msgs.msg import State
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.action import ActionClient, get_action_names_and_types
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
+from rosidl_runtime_py.utilities import get_action, get_message, get_service
 
 from robot_contact_control.errors import RunError
 from robot_contact_control.nodes.calls import Caller
 
 _SWITCH_TIME = 5.0  # s that the manager may wait for its next cycle
+_FLAG_TIME = 0.5  # s for a flag's value to arrive
+_NOT_FOUND = (
+    "{manager} cannot find the plugin {kind}. Build robot_contact_control_plugin, and source its "
+    "workspace in the shell or container that starts the driver"
+)
+_NOT_SHARED = (
+    "A driver in a container needs this computer's /dev/shm, this user's id, and the folder "
+    "~/.cache/robot_contact_control at the same path"
+)
 
 
 class ManagerClient:
@@ -42,17 +57,35 @@ class ManagerClient:
         reply = self._ask(srv.ListControllers, "list_controllers")
         return {state.name: state for state in reply.controller}
 
-    def interfaces(self) -> tuple[set[str], set[str]]:
-        """Return the names of the hardware's command interfaces and state interfaces."""
-        reply = self._ask(srv.ListHardwareInterfaces, "list_hardware_interfaces")
-        return {i.name for i in reply.command_interfaces}, {i.name for i in reply.state_interfaces}
+    def components(self) -> list[Any]:
+        """Return the `HardwareComponentState` of each piece of hardware."""
+        return list(self._ask(srv.ListHardwareComponents, "list_hardware_components").component)
+
+    def activate_hardware(self, name: str) -> None:
+        """Bring a hardware component to its active state."""
+        kind, active = srv.SetHardwareComponentState, State(id=State.PRIMARY_STATE_ACTIVE)
+        self._order(kind, "set_hardware_component_state", name=name, target_state=active)
+
+    def activate_broadcasters(self) -> None:
+        """Activate each inactive controller that commands nothing, as far as it will."""
+        for name, state in self.controllers().items():
+            if state.state == "inactive" and not state.required_command_interfaces:
+                with suppress(RunError):
+                    self.switch([name])
 
     def load(self, name: str, kind: str, parameters: Mapping[str, Any]) -> None:
-        """Load a controller, set its parameters and configure it."""
+        """Load our plugin, set its parameters and configure it."""
+        if kind not in self._ask(srv.ListControllerTypes, "list_controller_types").types:
+            raise RunError(_NOT_FOUND.format(manager=self.name, kind=kind))
+        node = f"{self.namespace}/{name}"
         self._set(self.name, {f"{name}.type": kind})
         self._order(srv.LoadController, "load_controller", name=name)
-        self._set(f"{self.namespace}/{name}", parameters)
-        self._order(srv.ConfigureController, "configure_controller", name=name)
+        self._set(node, parameters)
+        if not self._ask(srv.ConfigureController, "configure_controller", name=name).ok:
+            values = self.call(GetParameters, f"{node}/get_parameters", names=["refusal"]).values
+            reason = "".join(value.string_value for value in values) or "see the manager's log"
+            unshared = "cannot open" in reason or "another user" in reason
+            raise RunError(f"the plugin refused: {reason}" + f". {_NOT_SHARED}" * unshared)
 
     def unload(self, name: str) -> None:
         """Unload a controller that is not active."""
@@ -73,9 +106,61 @@ class ManagerClient:
         """Call any node's service and return its reply."""
         return self._caller.call(service, kind, kind.Request(**fields), self.timeout)
 
+    def offers(self, name: str) -> bool:
+        """Return whether the manager's namespace has a service or an action of this name."""
+        services = self._node.get_service_names_and_types()
+        return f"{self.namespace}/{name}" in dict(services + get_action_names_and_types(self._node))
+
+    def trigger(self, name: str) -> None:
+        """Send an empty request to a service or action in the manager's namespace, of any type."""
+        name = f"{self.namespace}/{name}"
+        if kinds := dict(self._node.get_service_names_and_types()).get(name):
+            succeeded = self.call(_load(get_service, kinds[0], name), name).success
+        elif kinds := dict(get_action_names_and_types(self._node)).get(name):
+            succeeded = self._run_goal(_load(get_action, kinds[0], name), name)
+        else:
+            raise RunError(f"nobody serves {name}")
+        if not succeeded:
+            raise RunError(f"{name} failed")
+
+    def flag(self, name: str) -> bool | None:
+        """Return the present value of a Bool topic in the manager's namespace, if it has one."""
+        name = f"{self.namespace}/{name}"
+        messages: list[Any] = []
+        for publisher in self._node.get_publishers_info_by_topic(name)[:1]:
+            offered = publisher.qos_profile
+            qos = QoSProfile(
+                depth=1, reliability=offered.reliability, durability=offered.durability
+            )
+            kind = _load(get_message, publisher.topic_type, name)
+            subscription = self._node.create_subscription(kind, name, messages.append, qos)
+            self._caller.wait(lambda: messages, _FLAG_TIME)
+            self._node.destroy_subscription(subscription)
+        return bool(messages[-1].data) if messages else None
+
     def close(self) -> None:
         """Destroy the node."""
         self._node.destroy_node()
+
+    def _run_goal(self, kind: Any, name: str) -> bool:
+        client = ActionClient(self._node, kind, name)
+
+        def answer(future: Any) -> Any:
+            if not self._caller.wait(future.done, self.timeout):
+                raise RunError(f"{name} did not answer within {self.timeout:g} s")
+            return future.result()
+
+        try:
+            self._caller.wait(client.server_is_ready, self.timeout)
+            # Its node answers this only once it knows of the action's client too; see calls.py.
+            self._caller.connect(
+                f"{name.rpartition('/')[0]}/get_parameters", GetParameters, _SWITCH_TIME
+            )
+            goal = answer(client.send_goal_async(kind.Goal()))
+            done = GoalStatus.STATUS_SUCCEEDED
+            return bool(goal.accepted and answer(goal.get_result_async()).status == done)
+        finally:
+            client.destroy()
 
     def _ask(self, kind: Any, service: str, **fields: Any) -> Any:
         return self.call(kind, f"{self.name}/{service}", **fields)
@@ -90,3 +175,10 @@ class ManagerClient:
         result = self.call(SetParametersAtomically, service, parameters=parameters).result
         if not result.successful:
             raise RunError(f"{node} refused its parameters: {result.reason}")
+
+
+def _load(get: Callable[[str], Any], kind: str, name: str) -> Any:
+    try:
+        return get(kind)
+    except (ImportError, AttributeError):
+        raise RunError(f"{name} needs {kind}: source the driver's workspace here too") from None

@@ -1,5 +1,6 @@
 // The ros2_control controller: hardware interfaces in, Host::step, hardware interfaces out.
 
+#include <cmath>
 #include <controller_interface/controller_interface.hpp>
 #include <limits>
 #include <memory>
@@ -22,6 +23,10 @@ class ContactHost : public ci::ControllerInterface {
     auto_declare<bool>("effort_state", false);
     auto_declare<bool>("position_with_effort", false);
     auto_declare<std::string>("sensor", "");
+    auto_declare<std::string>("speed_scale_state", "");
+    auto_declare<std::string>("fault_state", "");
+    auto_declare<bool>("inherits_positions", false);
+    auto_declare<std::string>("refusal", "");  // why it could not be configured, for manager_link
     return ci::CallbackReturn::SUCCESS;
   }
 
@@ -30,6 +35,7 @@ class ContactHost : public ci::ControllerInterface {
       attach();
     } catch (const std::exception& error) {
       host_.reset();
+      get_node()->set_parameter({"refusal", error.what()});
       return refuse(error.what());
     }
     return ci::CallbackReturn::SUCCESS;
@@ -104,6 +110,8 @@ class ContactHost : public ci::ControllerInterface {
     const auto node = get_node();
     const auto joints = node->get_parameter("joints").as_string_array();
     const auto sensor = node->get_parameter("sensor").as_string();
+    const auto speed_scale = node->get_parameter("speed_scale_state").as_string();
+    const auto fault = node->get_parameter("fault_state").as_string();
     if (get_update_rate() == 0) throw std::runtime_error("the update rate is zero");
     HostOptions options;
     options.block = node->get_parameter("block").as_string();
@@ -112,6 +120,8 @@ class ContactHost : public ci::ControllerInterface {
     options.simulated = node->get_parameter("use_sim_time").as_bool();
     options.has_effort = node->get_parameter("effort_state").as_bool();
     options.has_wrench = !sensor.empty();
+    options.has_speed_scale = !speed_scale.empty();
+    options.inherits_positions = node->get_parameter("inherits_positions").as_bool();
     options.warn = [logger = node->get_logger()](const char* text) {
       RCLCPP_WARN(logger, "%s", text);
     };
@@ -139,6 +149,8 @@ class ContactHost : public ci::ControllerInterface {
       inputs_.add(sensor + (axis < 3 ? "/force." : "/torque.") + "xyz"[axis % 3],
                   reading_.wrench[axis]);
     }
+    if (options.has_speed_scale) inputs_.add(speed_scale, reading_.speed_scale);
+    if (!fault.empty()) inputs_.add(fault, reading_.robot_fault);
   }
 
   /// An interface that asynchronous hardware is writing keeps its last value, but not for long.
@@ -157,7 +169,8 @@ class ContactHost : public ci::ControllerInterface {
   /// A busy interface keeps the last cycle's command; ros2_control counts and reports those.
   void write() {
     for (size_t i = 0; i < outputs_.values.size(); ++i) {
-      std::ignore = command_interfaces_[i].set_value(*outputs_.values[i]);
+      const double value = *outputs_.values[i];
+      if (!std::isnan(value)) std::ignore = command_interfaces_[i].set_value(value);
     }
   }
 

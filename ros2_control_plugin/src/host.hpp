@@ -20,9 +20,12 @@ using Joints = std::array<double, RCC_MAX_JOINTS>;
 struct Reading {
   Joints q{}, v{}, effort{};
   std::array<double, 6> wrench{};
+  double speed_scale = 1.0;  // the share of a commanded motion that the robot carries out
+  double robot_fault = 0.0;  // not zero while the robot has stopped itself
 };
 
 /// What to send. An arm that takes torques gets its own position back, since KUKA's needs one.
+/// NaN leaves the hardware's command as it stands.
 struct Commands {
   Joints effort{}, position{};
 };
@@ -31,7 +34,8 @@ struct HostOptions {
   std::string block, library;  // paths
   int64_t period = 0;          // ns
   bool simulated = false;      // ROS time comes from a simulator
-  bool has_effort = false, has_wrench = false;
+  bool has_effort = false, has_wrench = false, has_speed_scale = false;
+  bool inherits_positions = false;  // another controller commands them until the first activation
   std::function<void(const char*)> warn;  // called from a thread that is not real-time
 };
 
@@ -56,6 +60,8 @@ class Host {
  private:
   void measure(const Reading& reading);
   bool take_output(const Reading& reading);
+  bool servo_holds(const Reading& reading) const;
+  void record_release();
   void park(const double* gravity);
   void count(int64_t elapsed, double compute);
   void monitor();
@@ -70,8 +76,10 @@ class Host {
   Commands commands_;
   Joints turns_{};          // added to joints that report their angle wrapped
   int64_t idle_for_ = 0;    // ns without a command from the kernel
-  bool effort_seen_ = false;
-  std::atomic<int64_t> zero_effort_for_{0};
+  int64_t faulted_for_ = 0;
+  bool inherits_positions_;
+  bool effort_seen_ = false, wrench_seen_ = false;
+  std::atomic<int64_t> zero_effort_for_{0}, no_wrench_for_{0};
   std::atomic<int> update_thread_{0};
   std::atomic<bool> closing_{false};
   std::thread monitor_;

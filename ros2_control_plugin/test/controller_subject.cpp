@@ -16,7 +16,7 @@ template <typename Interface>
 std::shared_ptr<Interface> make_interface(const std::string& name) {
   hi::InterfaceInfo info;
   info.name = name.substr(name.find('/') + 1);
-  info.initial_value = "0";
+  info.initial_value = "nan";
   return std::make_shared<Interface>(hi::InterfaceDescription(name.substr(0, name.find('/')), info));
 }
 
@@ -36,6 +36,9 @@ struct Controller : Subject {
         {"effort_state", options.has_effort},
         {"position_with_effort", true},
         {"sensor", options.has_wrench ? "sensor" : ""},
+        {"speed_scale_state", options.has_speed_scale ? "robot/scale" : ""},
+        {"fault_state", "robot/fault"},
+        {"inherits_positions", options.inherits_positions},
         {"use_sim_time", options.simulated},
     });
     controller->init(setup);
@@ -65,6 +68,8 @@ struct Controller : Subject {
       std::ignore = interface->set_value(kind == "position"   ? reading.q[j]
                                          : kind == "velocity" ? reading.v[j]
                                          : kind == "effort"   ? reading.effort[j]
+                                         : kind == "scale"    ? reading.speed_scale
+                                         : kind == "fault"    ? reading.robot_fault
                                                               : reading.wrench[axis]);
     }
   }

@@ -1,6 +1,6 @@
 // Steps a Subject for Python: one Request on standard input, one Reply on standard output.
 //
-//     driver BLOCK LIBRARY JOINTS PERIOD_NS SIMULATED HAS_EFFORT HAS_WRENCH
+//     driver BLOCK LIBRARY JOINTS PERIOD_NS SIMULATED HAS_EFFORT HAS_WRENCH HAS_SCALE INHERITS
 
 #include <chrono>
 #include <cstdio>
@@ -51,7 +51,7 @@ void send(const Reply& reply) {
 }  // namespace
 
 int main(int count, char** words) try {
-  if (count != 8) return 2;
+  if (count != 10) return 2;
   rcc::HostOptions options;
   options.block = words[1];
   options.library = words[2];
@@ -59,6 +59,8 @@ int main(int count, char** words) try {
   options.simulated = std::atoi(words[5]);
   options.has_effort = std::atoi(words[6]);
   options.has_wrench = std::atoi(words[7]);
+  options.has_speed_scale = std::atoi(words[8]);
+  options.inherits_positions = std::atoi(words[9]);
   options.warn = [](const char* text) { std::fprintf(stderr, "%s\n", text); };
   const auto subject = rcc::make_subject(options, std::atoi(words[3]));
   send({true, allocations, 0, {}});

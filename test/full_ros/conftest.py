@@ -1,8 +1,9 @@
-"""These tests need a sourced ROS 2 Jazzy with ros2_control, colcon and gz_ros2_control."""
+"""These tests need a sourced ROS 2 Jazzy with ros2_control and colcon; some, Gazebo too."""
 
 import os
 import shutil
 import subprocess
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,13 +14,20 @@ from robot_contact_control.nodes.launcher import isolate
 from robot_contact_control.realtime.library import object_code
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gazebo"):
+        packages = pytest.importorskip("ament_index_python").get_packages_with_prefixes()
+        if not shutil.which("gz") or "gz_ros2_control" not in packages:
+            pytest.skip("needs Gazebo's `gz` and gz_ros2_control")
+
+
 @pytest.fixture(scope="session")
 def workspace(tmp_path_factory):
     """Build both packages, and return the installation. A kept folder makes that quicker."""
-    if not (shutil.which("colcon") and find_spec("launch_ros") and find_spec("controller_manager")):
+    if not (find_spec("colcon") and find_spec("launch_ros") and find_spec("controller_manager")):
         pytest.skip("needs a full ROS 2 installation")
     folder = Path(os.environ.get("CONTACT_CONTROL_WORKSPACE") or tmp_path_factory.mktemp("ws"))
-    command = ["colcon", "build", "--paths", REPOSITORY, PLUGIN]
+    command = [sys.executable, "-m", "colcon", "build", "--paths", REPOSITORY, PLUGIN]
     subprocess.run([*command, "--cmake-args", "-DBUILD_TEST_TOOLS=ON"], cwd=folder, check=True)
     object_code()
     return folder / "install"
@@ -34,7 +42,7 @@ def sourced(workspace, tmp_path_factory):
     os.environ.update(entry.split("=", 1) for entry in listing.split("\0") if entry)
     isolate()
     os.environ["GZ_PARTITION"] = f"contact_control_test_{os.getpid()}"
-    os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("log"))
+    os.environ["ROS_HOME"] = str(tmp_path_factory.mktemp("ros_home"))
     yield workspace
     os.environ.clear()
     os.environ.update(before)

@@ -14,7 +14,7 @@ import numpy as np
 from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.realtime.shared import SharedBlock, block_path
 
-PATIENCE = 120.0  # s
+PATIENCE = float(os.environ.get("P", 120.0))  # s
 
 
 def ros2(*words):
@@ -34,14 +34,14 @@ def ros2_call(service):
 
 
 class Launch:
-    def __init__(self, file, **arguments):
+    def __init__(self, file, *, program=("ros2",), **arguments):
         self.namespace = arguments.get("namespace", "")
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         target = [str(file)] if isinstance(file, Path) else ["robot_contact_control", file]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                ["ros2", "launch", *target, *(f"{k}:={v}" for k, v in arguments.items())],
+                [*program, "launch", *target, *(f"{k}:={v}" for k, v in arguments.items())],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -67,6 +67,13 @@ class Launch:
     @property
     def log(self):
         return self._log.read_text()
+
+    def says(self, text):
+        self.wait(lambda: text in self.log, text)
+
+    @property
+    def errors(self):
+        return re.findall(r".*(?:\[ERROR\]|Traceback).*", self.log)
 
     @property
     def output(self):

@@ -19,7 +19,7 @@ from std_srvs.srv import SetBool
 from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.messages import pose_message, wrench_message
 
-pytestmark = [pytest.mark.full_ros, pytest.mark.live]
+pytestmark = [pytest.mark.full_ros, pytest.mark.live, pytest.mark.gazebo]
 
 SURFACE, STIFFNESS = 0.297, 1e4
 SIMULATION = (

@@ -1,18 +1,18 @@
 """hardware.launch.py on ros2_control's mock hardware, whose states mirror its commands."""
 
-from contextlib import contextmanager
-from pathlib import Path
+import os
+import re
 
 import numpy as np
 import pytest
-import yaml
 from full_ros.launched import Launch, ros2
 from model.arm_descriptions import bundled
 
 from robot_contact_control.kernels.codes import Fault
 
 pytest.importorskip("controller_manager_msgs")
-from controller_manager_msgs.srv import ListControllers, SwitchController
+from controller_manager_msgs.srv import SwitchController
+from full_ros.cell import claims, vendor, written
 from std_srvs.srv import Trigger
 
 from robot_contact_control.nodes.client import Client
@@ -44,11 +44,6 @@ def mock_urdf(commands):
     return ARM.urdf.replace("</robot>", f"{control}</robot>")
 
 
-def written(path, text):
-    path.write_text(text if isinstance(text, str) else yaml.safe_dump(text))
-    return path
-
-
 def position_profile(folder, **more):
     values = {"robot.tool_frame": "tool0", "robot.command_interface": "position"}
     values |= {
@@ -59,35 +54,13 @@ def position_profile(folder, **more):
     return written(folder / "arm.yaml", {"/**": {"ros__parameters": values | more}})
 
 
-@contextmanager
-def vendor(folder, urdf, namespace):
-    manager = {"update_rate": 500, "holder": {"type": "robot_contact_control/Holder"}}
-    claims = {"interfaces": [f"{joint}/position" for joint in ARM.joint_names]}
-    sections = {"/**/controller_manager": manager, "/**/holder": claims}
-    parameters = {node: {"ros__parameters": values} for node, values in sections.items()}
-    with (
-        Launch(
-            Path(__file__).with_name("vendor.launch.py"),
-            urdf=written(folder / "vendor.urdf", urdf),
-            parameters=written(folder / "vendor.yaml", parameters),
-            namespace=namespace,
-        ) as launch,
-        Client(namespace) as client,
-    ):
-        launch.wait(lambda: "Configured and activated" in launch.log, "the vendor's controller")
-        yield client
-
-
-def claims(client):
-    reply = client.call("controller_manager/list_controllers", ListControllers)
-    return {c.name: set(c.claimed_interfaces) for c in reply.controller if c.claimed_interfaces}
-
-
 def test_it_joins_a_vendors_manager_and_gives_the_arm_back(tmp_path):
     urdf = mock_urdf(["position", "effort"]).replace('"base_link"', '"lbr_link_0"')
     urdf = urdf.replace('"tool0"', '"lbr_link_ee"').replace('effort="150"', 'effort="200"')
     with (
-        vendor(tmp_path, urdf.replace('effort="28"', 'effort="200"'), "lbr") as client,
+        vendor(
+            tmp_path, urdf.replace('effort="28"', 'effort="200"'), ARM.joint_names, "lbr"
+        ) as client,
         Launch("hardware.launch.py", params_file="iiwa", namespace="lbr") as launch,
     ):
         launch.attach()
@@ -108,7 +81,7 @@ def test_it_joins_a_vendors_manager_and_gives_the_arm_back(tmp_path):
 def test_a_missing_interface_is_named_and_the_vendor_keeps_the_arm(tmp_path):
     profile = position_profile(tmp_path, **{"hardware.sensor": "wirst"})
     with (
-        vendor(tmp_path, mock_urdf(["position"]), "ur") as client,
+        vendor(tmp_path, mock_urdf(["position"]), ARM.joint_names, "ur") as client,
         Launch("hardware.launch.py", params_file=profile, namespace="ur") as launch,
     ):
         launch.attach()
@@ -145,7 +118,7 @@ def test_it_starts_a_manager_and_moves_an_arm_that_takes_positions(tmp_path):
 
 def test_with_nobody_to_take_the_arm_back_it_stays_held_until_the_next_launch(tmp_path):
     arguments = {"params_file": position_profile(tmp_path), "namespace": "fr3"}
-    with vendor(tmp_path, mock_urdf(["position"]), "fr3") as client:
+    with vendor(tmp_path, mock_urdf(["position"]), ARM.joint_names, "fr3") as client:
         idle = {"deactivate_controllers": ["holder"], "strictness": SwitchController.Request.STRICT}
         assert client.call("controller_manager/switch_controller", SwitchController, **idle).ok
         with Launch("hardware.launch.py", **arguments) as launch:
@@ -158,3 +131,37 @@ def test_with_nobody_to_take_the_arm_back_it_stays_held_until_the_next_launch(tm
             launch.wait(lambda: "fault node_lost" in launch.log, "the diagnosis")
             assert client.call("contact_controller/reset", Trigger).success
             np.testing.assert_allclose(launch.run(0.5)["q"][-1, :7], HOME, atol=1e-4)
+
+
+def test_a_driver_that_was_started_without_our_workspace_is_told_so(tmp_path, monkeypatch):
+    """pluginlib's class_loader_imp.hpp, `getPluginXmlPaths`, looks in AMENT_PREFIX_PATH alone."""
+    prefixes = os.environ["AMENT_PREFIX_PATH"].split(os.pathsep)
+    theirs = os.pathsep.join(prefix for prefix in prefixes if not prefix.endswith("_plugin"))
+    with Launch(
+        "hardware.launch.py", params_file=position_profile(tmp_path), namespace="a"
+    ) as ours:
+        monkeypatch.setenv("AMENT_PREFIX_PATH", theirs)
+        with vendor(tmp_path, mock_urdf(["position"]), [], "a"):
+            ours.attach()
+            ours.lifecycle("activate")
+            ours.says("source its workspace in the shell or container that starts the driver")
+
+
+def test_a_mock_whose_sensor_reads_nan_moves_and_logs_no_error(tmp_path):
+    """As UR's ur.ros2_control.xacro has it: no initial value for `tcp_fts_sensor`."""
+    urdf, _, sensor = mock_urdf(["position"]).partition('<sensor name="wrist">')
+    urdf += '<sensor name="tcp_fts_sensor">' + re.sub("<param.*?</param>", "", sensor)
+    with (
+        vendor(tmp_path, urdf, ARM.joint_names, "mock") as client,
+        Launch("hardware.launch.py", params_file="ur_position", namespace="mock") as launch,
+    ):
+        launch.attach()
+        launch.lifecycle("activate")
+        launch.wait_until_held()
+        client.driver.says("the force sensor reads NaN")
+        goal = [0.53, 0.02, 0.3]
+        client.publish("target_pose", pose_message(goal, launch.output.tool_orientation, "", 0.0))
+        launch.wait(lambda: np.allclose(launch.output.tool_position, goal, atol=1e-3), "the goal")
+        launch.lifecycle("deactivate")
+        launch.says("gave the arm back")
+        assert not launch.errors

@@ -11,7 +11,9 @@ from robot_contact_control.model.bundled import BUNDLED_ARMS
 pytestmark = [pytest.mark.full_ros, pytest.mark.live, pytest.mark.usefixtures("sourced")]
 
 
-@pytest.mark.parametrize("file", ["mujoco.launch.py", "gazebo.launch.py"])
+@pytest.mark.parametrize(
+    "file", ["mujoco.launch.py", pytest.param("gazebo.launch.py", marks=pytest.mark.gazebo)]
+)
 def test_with_no_arguments_the_bundled_arm_is_held(file):
     with Launch(file) as launch:
         launch.attach()
@@ -27,6 +29,7 @@ def test_with_no_arguments_the_bundled_arm_is_held(file):
         assert not launch.shared.path.exists() and "Traceback" not in launch.log
 
 
+@pytest.mark.gazebo
 def test_an_arm_that_takes_positions_is_held_in_gazebo(tmp_path):
     profile = tmp_path / "arm.yaml"
     profile.write_text(

@@ -11,7 +11,8 @@ from launch import LaunchDescription
 def nodes(context):
     given = context.launch_configurations
     description = {"robot_description": Path(given["urdf"]).read_text()}
-    spawn = ["holder", "--controller-manager-timeout", "120", "-p", given["parameters"]]
+    spawn = [*given["controllers"].split(), "--controller-manager-timeout", "120"]
+    spawn += ["-p", given["parameters"]]
     return [
         Node(
             package=package, executable=name, namespace=given["namespace"], output="screen", **more

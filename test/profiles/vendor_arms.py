@@ -15,6 +15,7 @@ from robot_contact_control.resources import share_directory
 
 Y, Z = "0 1 0", "0 0 1"
 SEVEN = (Z, Y, Z, Y, Z, Y, Z)
+KUKA_SPRING = 200.0  # Nm/rad, as docs/arms.md asks for
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Vendor:
     effort_per_torque: float = 1.0
     link_side: bool = True
     sensor: bool = False
+    spring: float = 0.0  # Nm/rad, to the position that was sent with the torque
 
     def description(self):
         links = [self.base, *(f"after_{joint}" for joint in self.joints)]
@@ -106,6 +108,7 @@ VENDORS = {
         armature=(0.6, 0.6, 0.4, 0.4, 0.2, 0.1, 0.1),
         period=0.002,
         delay=0.004,
+        spring=KUKA_SPRING,
     ),
     "gen3": Vendor(
         base="base_link",
@@ -147,7 +150,7 @@ class Driver:
             viscous=np.full(n, 0.3),
         )
         self._own_model = Kinematics(replace(arm, model=self.plant.mechanics.model))
-        self._v = np.zeros(n)
+        self._v, self._sent, self._anchor = np.zeros(n), q, q
 
     def cycle(self, controller):
         vendor, now, v = self.vendor, self.plant.read(), self.plant.data.qvel.copy()
@@ -156,5 +159,8 @@ class Driver:
             torque = torque - np.multiply(vendor.armature, v - self._v) / vendor.period
         self._v = v
         out = controller.step(now.time, now.q, now.v, vendor.effort_per_torque * torque, now.wrench)
-        self.plant.write(out.torque + self._own_model.gravity_torque(now.q), out.position)
+        self._anchor = self._anchor + 0.4 * (self._sent - self._anchor)  # a filter of 4 ms
+        self._sent = now.q
+        own = self._own_model.gravity_torque(now.q) + vendor.spring * (self._anchor - now.q)
+        self.plant.write(out.torque + own, out.position)
         return out
