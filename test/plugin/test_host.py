@@ -17,6 +17,7 @@ from robot_contact_control.plants.imperfections import Imperfections
 from robot_contact_control.plants.scene import Body, Scene
 from robot_contact_control.realtime.commander import Commander
 from robot_contact_control.realtime.local import LocalCycle
+from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.realtime.shared import SharedBlock
 
 ARM, HOME, ARMATURE = bundled("arm7")
@@ -188,6 +189,63 @@ def test_all_zero_effort_feedback_is_ignored_and_diagnosed(make_rig):
     rig.run(0.6, lambda seen: replace(seen, torque=None))
     assert rig.block.output.phase == Phase.FREE and np.linalg.norm(rig.tool - before) < 0.001
     assert any(b"effort feedback is all zero" in line for line in rig.driver.process.stderr)
+
+
+def test_a_sensor_that_reads_nan_from_the_start_is_absent_and_diagnosed(make_rig):
+    def no_numbers(seen):
+        return replace(seen, wrench=np.full(6, np.nan))
+
+    rig = make_rig(wrench=True)
+    rig.commander.activate()
+    assert rig.driver.engage(no_numbers(rig.plant.read())).ok
+    rig.run(0.6, no_numbers)
+    assert rig.block.output.phase == Phase.FREE and not rig.block.output.has_sensor
+    assert any(b"the force sensor reads NaN" in line for line in rig.driver.process.stderr)
+    rig.run(0.1)
+    assert rig.block.output.has_sensor
+    rig.run(0.001, no_numbers)
+    assert rig.block.output.fault == Fault.INVALID_WRENCH
+
+
+def test_a_glitch_at_activation_is_not_commanded_over_another_controllers_positions(make_rig):
+    rig = make_rig(BY_POSITION, inherits=True)
+    rig.commander.activate()
+    glitch = replace(rig.plant.read(), q=HOME + 0.5)
+    assert np.isnan(rig.driver.engage(glitch).position[:7]).all()
+    assert np.isnan(rig.driver.update(glitch).position[:7]).all()
+    for _ in range(5):
+        rig.plant.stop()
+        sent = rig.driver.update(rig.plant.read()).position[:7]
+        assert not (np.abs(sent - HOME) > 1e-4).any()
+    assert np.isfinite(sent).all()
+
+
+def test_an_absurd_reading_is_not_sent_back_with_the_torque(make_rig):
+    rig = make_rig()
+    rig.start()
+    reply = rig.run(0.005, lambda seen: replace(seen, q=seen.q + 1e9))
+    np.testing.assert_allclose(reply.position[:7], HOME, atol=1e-3)
+
+
+def test_a_robot_that_reports_its_own_fault_gets_the_arm(make_rig):
+    rig = make_rig(BY_POSITION)
+    rig.start()
+    rig.driver.report(robot_fault=1.0)
+    rig.run(0.099)
+    assert not rig.driver.update(rig.plant.read()).ok
+
+
+@pytest.mark.parametrize("deactivated", [False, True])
+def test_the_last_record_says_whether_the_joints_were_lost_or_given_up(make_rig, deactivated):
+    rig = make_rig()
+    rig.start()
+    if deactivated:
+        rig.commander.deactivate()
+        rig.run(0.01)
+    rig.driver.release(rig.plant.read())
+    record = RingReader(rig.block).newest()
+    assert record.stop and not record.enabled
+    assert record.fault == (Fault.NONE if deactivated else Fault.STALE_STATE)
 
 
 @pytest.mark.parametrize("interface", ["effort", "position"])
