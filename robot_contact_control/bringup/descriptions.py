@@ -24,8 +24,8 @@ def simulated_urdf(arm: Arm, control: Element | None = None) -> str:
     return tostring(robot, encoding="unicode")
 
 
-def gazebo_control(arm: Arm, start: Array, command_interface: str) -> Element:
-    """Return the `<ros2_control>` tag for gz_ros2_control."""
+def gazebo_control(arm: Arm, start: Array, command_interface: str, sensor: str) -> Element:
+    """Return the `<ros2_control>` tag for gz_ros2_control. `sensor` is the world's, or empty."""
     control = Element("ros2_control", name="gazebo", type="system")
     SubElement(SubElement(control, "hardware"), "plugin").text = "gz_ros2_control/GazeboSimSystem"
     for name, position in zip(arm.joint_names, start, strict=True):
@@ -34,6 +34,10 @@ def gazebo_control(arm: Arm, start: Array, command_interface: str) -> Element:
         state = SubElement(joint, "state_interface", name="position")
         SubElement(state, "param", name="initial_value").text = repr(float(position))
         SubElement(joint, "state_interface", name="velocity")
+    if sensor:
+        wrist = SubElement(control, "sensor", name=sensor)
+        for name in (f"{half}.{axis}" for half in ("force", "torque") for axis in "xyz"):
+            SubElement(wrist, "state_interface", name=name)
     return control
 
 

@@ -26,6 +26,7 @@ from robot_contact_control.plants.mechanics import BRAKE_STRENGTH, true_mechanic
 from robot_contact_control.scenarios.arms import Configuration, start_pose
 
 _STEP = 0.001  # s, which is the manager's period too
+_SENSOR = "wrench"  # as `arm_model` names it
 _CLOCK = "/clock@rosgraph_msgs/msg/Clock[gz.msgs.Clock"
 
 
@@ -41,9 +42,12 @@ def gazebo(arguments: Arguments) -> list[Process]:
     start = as_vector("the simulation's start", start, len(arm.joint_names))
     if np.any((start < arm.lower) | (start > arm.upper)):
         raise ContactControlError("the simulation's start is outside the joints' ranges")
-    control = gazebo_control(arm, start, fitted["robot.command_interface"])
+    sensor = _SENSOR * simulation.sensor
+    control = gazebo_control(arm, start, fitted["robot.command_interface"], sensor)
     overrides = {name: fitted[name] for name in fitted if fitted[name] != settings[name]}
     overrides |= {parameter.name: parameter.default for parameter in HARDWARE}
+    if sensor:  # it reads the external wrench on the tool's axes, and carries no weight
+        overrides |= {"hardware.sensor": sensor, "sensor.frame": arm.tool_frame}
     overrides |= {"host": "external", "autostart": arguments.flag("autostart")}
 
     packages = get_packages_with_prefixes()
@@ -69,10 +73,10 @@ def gazebo(arguments: Arguments) -> list[Process]:
 def _simulation(arguments: Arguments) -> Simulation:
     simulation = Simulation.from_text(arguments.parameters["simulation"])
     scene = replace(simulation.scene, item=None)
-    plain = replace(simulation, sensor=False, push=(0.0, 0.0, 0.0), trace="", scene=scene)
+    plain = replace(simulation, push=(0.0, 0.0, 0.0), trace="", scene=scene)
     if simulation != plain or draw(simulation.kind, simulation.seed, 1).joint_stiffness:
         raise ContactControlError(
-            "under gz_ros2_control a simulation has no sensor, push, trace, item or flexible joints"
+            "under gz_ros2_control a simulation has no push, trace, item or flexible joints"
         )
     return simulation
 

@@ -46,7 +46,7 @@ class ManagerLink(ArmNode):
         super().__init__("manager_link", (*HARDWARE, *PUBLISHING))
         self._manager: ManagerClient | None = None
         self._shared: SharedBlock | None = None
-        self._displaced: list[str] = []
+        self._displaced: list[str] = self.memory.recall("displaced") or []
         self._tried = 0  # the serial of the last activation or reset that was acted on
         self._problem = ""  # why the last activation failed
         self._notice = ""  # why the robot takes no commands
@@ -212,7 +212,9 @@ class ManagerLink(ArmNode):
             time.sleep(0.01)
 
     def _owe(self, controllers: list[str]) -> None:
+        """Note who is to get the arm back, where a successor of this node finds it."""
         self._displaced = controllers
+        self.memory.keep("displaced", controllers)
 
     def _holders(self, manager: ManagerClient) -> dict[str, list[str]]:
         """Return the controllers that command any of the joints, with all that they claim."""

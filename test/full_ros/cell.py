@@ -16,6 +16,7 @@ from lifecycle_msgs.srv import ChangeState
 from plugin.host_rig import wait_for
 from std_srvs.srv import Trigger
 
+from robot_contact_control.kernels.codes import Watcher
 from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.messages import pose_message
 
@@ -90,6 +91,8 @@ class Cell(ExitStack):
             ours = Launch("hardware.launch.py", params_file=profile, namespace=profile)
             self.launch = stack.enter_context(ours)
             self.launch.attach()
+            watchers = (Watcher.DETECTOR, Watcher.SUPERVISOR)
+            self.launch.wait(lambda: all(map(self.launch.shared.is_held, watchers)), "the nodes")
             self.push(stack.pop_all())
 
     def lifecycle(self, name):

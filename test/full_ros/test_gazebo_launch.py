@@ -137,3 +137,13 @@ def test_ctrl_c_leaves_nothing_behind(launch):
     launch.interrupt()
     assert launch.process.returncode == 0 and not launch.shared.path.exists()
     assert "Traceback" not in launch.log
+
+
+def test_the_wrist_sensor_feels_a_press(sourced):
+    arguments = {"params_file": "arm7", "simulation": "{sensor: true, " + SIMULATION[1:]}
+    with Launch("gazebo.launch.py", **arguments) as launch, Client() as client:
+        launch.attach()
+        launch.wait_until_held()
+        press(launch, client)
+        assert launch.output.has_sensor
+        assert launch.output.external_wrench[2] == pytest.approx(10, abs=0.5)

@@ -1,5 +1,8 @@
 """Who holds each vendor's arm, from start to end. stand_in.py cites the drivers' sources."""
 
+import os
+import signal
+
 import pytest
 
 pytest.importorskip("controller_manager_msgs")
@@ -11,11 +14,11 @@ ASIDE, BACK = [0, 0.03, 0], [0, -0.03, 0]
 
 
 def assert_held(cell):
-    """5 N would carry a floating arm 0.1 m or more."""
+    """5 N carry a floating arm 0.2 m or more. KUKA's undamped spring gives way by 0.03 m."""
     cell.panel.push = [0, 5, 0]
-    assert cell.run(1.0) < 0.03
+    assert cell.run(1.0) < 0.05
     cell.panel.push = 0
-    cell.run(1.0)
+    cell.run(2.0)
 
 
 def test_a_kuka_is_held_before_and_after_us_and_after_an_error(tmp_path):
@@ -85,8 +88,11 @@ def test_a_reset_clears_a_kinovas_fault(tmp_path):
         cell.wait_until_free()
         assert not cell.panel.stopped and cell.panel.tool == pytest.approx(stopped_at, abs=0.001)
         cell.move(BACK)
-        cell.launch.interrupt()
-        assert set(claims(cell.client)) == {"holder"}
+
+        os.kill(cell.launch.pid("manager_link"), signal.SIGKILL)
+        cell.launch.wait(lambda: cell.launch.log.count("]: process started") == 6, "a restart")
+        cell.lifecycle("deactivate")
+        cell.wait_for_owner("holder")
 
 
 @pytest.mark.parametrize("profile", ["ur_position", "ur_effort"])
