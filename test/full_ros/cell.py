@@ -44,7 +44,7 @@ def vendor(folder, urdf, joints, namespace, **more):
             Path(__file__).with_name("vendor.launch.py"),
             urdf=written(folder / "vendor.urdf", urdf),
             parameters=written(folder / "vendor.yaml", parameters),
-            namespace=namespace,
+            namespace=f"/{namespace}",
             controllers=" ".join(names),
         ) as launch,
         Client(namespace) as client,
@@ -80,15 +80,17 @@ def robot(profile, folder, namespace):
 class Cell(ExitStack):
     """The manager enforces its command limits, as it does by default from Kilted on."""
 
-    def __init__(self, profile, folder, **settings):
+    def __init__(self, profile, folder, arguments=None, **settings):
         super().__init__()
         model = ROBOTS[profile](profile)
         self.joints, urdf = model.vendor.joints, model.description(folder, **settings)
+        arguments = arguments or {"params_file": profile, "namespace": profile}
+        namespace = arguments.get("namespace", "")
         with ExitStack() as stack:
-            self.panel = stack.enter_context(robot(profile, folder, profile))
-            driver = vendor(folder, urdf, self.joints, profile, enforce_command_limits=True)
+            self.panel = stack.enter_context(robot(profile, folder, namespace))
+            driver = vendor(folder, urdf, self.joints, namespace, enforce_command_limits=True)
             self.client = stack.enter_context(driver)
-            ours = Launch("hardware.launch.py", params_file=profile, namespace=profile)
+            ours = Launch("hardware.launch.py", **arguments)
             self.launch = stack.enter_context(ours)
             self.launch.attach()
             watchers = (Watcher.DETECTOR, Watcher.SUPERVISOR)

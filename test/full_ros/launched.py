@@ -14,7 +14,7 @@ import numpy as np
 from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.realtime.shared import SharedBlock, block_path
 
-PATIENCE = float(os.environ.get("P", 120.0))  # s
+PATIENCE = 120.0  # s
 
 
 def ros2(*words):
