@@ -25,6 +25,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from robot_contact_control.bringup.plan import Process
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.executables import BAD_INPUT
+from robot_contact_control.realtime.owner import EXIT_TIME
 from robot_contact_control.resources import PACKAGE
 
 _RESTART_DELAY = 1.0  # s
@@ -93,6 +94,8 @@ def _start(process: Process) -> Action:
         return None
 
     options = {"additional_env": process.environment, "output": "screen", "on_exit": on_exit}
+    if process.package == PACKAGE:  # it ends itself by then, and may have an arm to give back
+        options["sigterm_timeout"] = str(EXIT_TIME)
     if not process.package:
         command = [process.executable, *process.arguments]
         return ExecuteProcess(cmd=command, name=process.name, **options)

@@ -28,7 +28,7 @@ from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.realtime.shared import HOST, SharedBlock, block_path
 
 PLUGIN = "robot_contact_control/ContactHost"
-_EXIT_TIMEOUT = 1.5  # s for each call; launch allows a process five seconds to end
+_EXIT_TIMEOUT = 3.0  # s for each call; a node has ten to end
 _LOOK_TIME = 1.0  # s between looks at an arm that nobody commands
 _RELEASE_TIME, _SETTLE_TIME = 0.3, 1.0  # s that the safe hold gets at least, and at most
 _RESTING_SPEED = 0.02  # rad/s
