@@ -15,10 +15,10 @@ from robot_contact_control.realtime.library import object_code
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gazebo"):
-        packages = pytest.importorskip("ament_index_python").get_packages_with_prefixes()
-        if not shutil.which("gz") or "gz_ros2_control" not in packages:
-            pytest.skip("needs Gazebo's `gz` and gz_ros2_control")
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    has_plugin = any(Path(prefix, "share", "gz_ros2_control").is_dir() for prefix in prefixes)
+    if item.get_closest_marker("gazebo") and not (has_plugin and shutil.which("gz")):
+        pytest.skip("needs Gazebo's `gz` and gz_ros2_control")
 
 
 @pytest.fixture(scope="session")
