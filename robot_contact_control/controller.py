@@ -30,7 +30,7 @@ class Controller:
     def __init__(self, settings: Settings) -> None:
         self._cycle = LocalCycle(settings)
         self._commander = self._cycle.commander
-        self._step = self._cycle.host.step
+        self._step, self._speed_scale = self._cycle.host.step, self._cycle.host.speed_scale
         self._joints = len(settings.arm.joint_names)
         self._names = settings.arm.joint_names
         self._shape = (self._joints,)
@@ -140,11 +140,13 @@ class Controller:
         v: ArrayLike,
         torque: ArrayLike | None = None,
         wrench: ArrayLike | None = None,
+        speed_scale: float = 1.0,
     ) -> Output:
         """Run one cycle on the measurements taken at time `t`.
 
         `torque` is the measured joint torque and `wrench` a force-torque reading. A value that is
-        not finite raises nothing: it sets the output's `fault`.
+        not finite raises nothing: it sets the output's `fault`. `speed_scale`, 0 to 1, slows all
+        motion, as a robot's speed slider does.
         """
         if not self._active:
             self._require_active("step")
@@ -152,6 +154,9 @@ class Controller:
             if isinstance(t, bool) or not isinstance(t, Real):
                 raise ContactControlError(f"t must be a number of seconds, got {t!r:.80}")
             t = float(t)
+        if speed_scale != self._speed_scale.value:
+            (scale,) = as_vector("speed_scale", [speed_scale], 1, finite=False)
+            self._speed_scale.value = scale
         shape = self._shape
         self._step(
             t,

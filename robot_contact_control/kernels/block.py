@@ -41,7 +41,7 @@ class Record(Struct):
     time: float
     torque: Joints  # the command for an arm that takes torques
     position: Joints  # the command for an arm that takes positions
-    q: Joints
+    q: Joints  # with any turns that the driver has left out
     v: Joints
     measured_torque: Joints
     residual: Joints
@@ -82,6 +82,7 @@ class Record(Struct):
     cause_detail: int  # a `Handover`
     shortfall: float  # m by which the target is out of reach
     shortfall_angle: float
+    led_away: float  # m from its target at which a springless admittance has been left
     trigger: int
     contacts: int  # how many have started
     command_serial: int  # of the newest command that has taken effect

@@ -64,6 +64,7 @@ class Fault(IntEnum):
     UNKNOWN_LOAD = 26
     HOLD_FAILED = 27
     STALE_GRIPPER = 28
+    NOT_OBEYING = 29
 
 
 class Handover(IntEnum):

@@ -12,11 +12,12 @@ from robot_contact_control.kernels.inputs import Command
 from robot_contact_control.kernels.intrinsics import address, clear, kernel, load_counter
 from robot_contact_control.kernels.linalg import fill
 from robot_contact_control.kernels.phases import is_latched, report_fault, report_joint_fault
-from robot_contact_control.kernels.restart import restart, zero
+from robot_contact_control.kernels.restart import restart
 from robot_contact_control.kernels.selection import select_law
 from robot_contact_control.kernels.shapes import WATCHERS
 from robot_contact_control.kernels.state import State
 from robot_contact_control.kernels.switching import HOLD_BLEND_TIME, anchor, begin_blend, enter_hold
+from robot_contact_control.kernels.zeroing import begin_zeroing
 
 
 @kernel
@@ -46,7 +47,7 @@ def waiting_command(state: State, kind: int) -> int:
 def _release(block: Block) -> None:
     state = block.state
     anchor(block)
-    state.laws.spent = 0.0
+    state.laws.spent, state.hold.active = 0.0, False
     begin_blend(state, state.gains.options.ramp_time)
     state.machine.phase = Phase.CONTACT if state.detector.in_contact else Phase.FREE
     state.machine.fault = Fault.NONE
@@ -62,8 +63,9 @@ def _activate(block: Block, continuing: bool) -> None:
         _release(block)
         begin_blend(state, HOLD_BLEND_TIME)
         clear(state.chatter)
+        clear(state.estimates)
         clear(state.action)
-        zero(block)
+        begin_zeroing(state)
     else:
         clear(state.machine)
         restart(block)
@@ -86,7 +88,7 @@ def _apply(block: Block, command: Command) -> None:
     if kind == Order.LAW:
         change_law(block, command.law)
     elif kind == Order.ZERO:
-        zero(block)
+        begin_zeroing(state)
     elif not machine.enabled:
         return
     elif kind == Order.DEACTIVATE and not block.measured.engaged:

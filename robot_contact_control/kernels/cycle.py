@@ -1,5 +1,7 @@
 """The cycle: commands → state check → observer → mode machine → reference → law → limits."""
 
+import math
+
 from robot_contact_control.kernels.action import is_acting, update_action
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.chatter import watch_chatter
@@ -13,6 +15,7 @@ from robot_contact_control.kernels.commands import (
 )
 from robot_contact_control.kernels.detector import update_detector
 from robot_contact_control.kernels.estimators.update import update_estimates
+from robot_contact_control.kernels.feedback import watch_feedback
 from robot_contact_control.kernels.gains import take_gains
 from robot_contact_control.kernels.geometry import linear, norm
 from robot_contact_control.kernels.grip import update_grip
@@ -30,17 +33,20 @@ from robot_contact_control.kernels.intrinsics import kernel
 from robot_contact_control.kernels.laws.admittance import admittance
 from robot_contact_control.kernels.laws.computed_torque import computed_torque
 from robot_contact_control.kernels.laws.floating import floating
-from robot_contact_control.kernels.laws.hold import hold, hold_by_position
+from robot_contact_control.kernels.laws.hold import hold
 from robot_contact_control.kernels.laws.hybrid import hybrid
 from robot_contact_control.kernels.laws.impedance import impedance
 from robot_contact_control.kernels.laws.joint_impedance import joint_impedance
+from robot_contact_control.kernels.laws.position_hold import hold_by_position
 from robot_contact_control.kernels.limits import (
     allowed_speed,
     brake_tool,
     guard_joints,
     limit_torque,
 )
-from robot_contact_control.kernels.linalg import all_within, approach, copy, smoothing
+from robot_contact_control.kernels.limp import watch_limp
+from robot_contact_control.kernels.linalg import all_within, approach, clip, copy, smoothing
+from robot_contact_control.kernels.obedience import watch_obedience
 from robot_contact_control.kernels.observer import update_observer, uses_measured_torque
 from robot_contact_control.kernels.phases import hand_over, is_latched, next_phase, report_fault
 from robot_contact_control.kernels.record import write_record
@@ -50,11 +56,11 @@ from robot_contact_control.kernels.restart import (
     restart,
     restart_estimates,
     take_over,
-    time_targets,
 )
 from robot_contact_control.kernels.selection import select_law
-from robot_contact_control.kernels.sensor import update_sensor
+from robot_contact_control.kernels.sensor import is_first_zeroing, update_sensor
 from robot_contact_control.kernels.sensor_watch import compare_sensor
+from robot_contact_control.kernels.slack import follow_slack
 from robot_contact_control.kernels.snag import slides_free
 from robot_contact_control.kernels.state_watch import (
     COAST_TIME,
@@ -66,6 +72,9 @@ from robot_contact_control.kernels.surprise import contact_force, is_surprised
 from robot_contact_control.kernels.switching import blend_torque, enter_hold, takes_positions
 from robot_contact_control.kernels.task import follow_surface
 from robot_contact_control.kernels.terms import load_terms
+from robot_contact_control.kernels.turns import unwrap
+from robot_contact_control.kernels.way_out import follow_drive
+from robot_contact_control.kernels.zeroing import time_targets, update_zeroing
 
 SPEED_TRIP = 2.0  # times `limits.speed`
 SPEED_TRIP_MARGIN = 0.1  # m/s
@@ -105,6 +114,7 @@ def _estimate(block: Block) -> None:
     changing = state.ramp_left > 0.0 or machine.blend_left > 0.0 or is_acting(state)
     still = machine.enabled and not (moving or pressing or yielding or changing)
     update_detector(block, still, driving)
+    update_zeroing(block)
     update_estimates(block)
 
 
@@ -127,13 +137,17 @@ def _update_phase(block: Block, reanchor: bool) -> None:
     state = block.state
     machine, tuning = state.machine, state.gains.tuning
     latched = is_latched(state)
-    force = contact_force(block)
+    force = state.contact_force = contact_force(block)
+    follow_drive(block)
     over_limit = force > tuning.limits_force
     machine.over_limit_for = machine.over_limit_for + state.clock.dt if over_limit else 0.0
     if machine.over_limit_for > (REFLEX_OVERLOAD_TIME if latched else 0.0):
         report_fault(state, Fault.FORCE_LIMIT.value, force, tuning.limits_force)
     _watch_speed(block)
     compare_sensor(block)
+    watch_feedback(block)
+    watch_obedience(block)
+    watch_limp(block)
     reacts = state.gains.options.reaction_on_contact == Reaction.REFLEX
     surprised = is_surprised(block, latched or state.snag.left > 0.0) and reacts
     surprised = not slides_free(block, surprised) and surprised
@@ -156,8 +170,10 @@ def _run_law(block: Block) -> None:
         else:
             hold(block)
         return
-    advance_reference(block)
-    approach(state.goal.wrench, smoothing(WRENCH_RATE, state.clock.dt), state.laws.wrench, 6)
+    follow_slack(block)
+    advance_reference(block, 1.0)
+    if not is_first_zeroing(state):  # a force that began now would be zeroed away
+        approach(state.goal.wrench, smoothing(WRENCH_RATE, state.clock.dt), state.laws.wrench, 6)
     if mode != Mode.ADMITTANCE:
         assign(state.reference, state.compliant)
     if mode == Mode.IMPEDANCE:
@@ -179,7 +195,7 @@ def _run_law(block: Block) -> None:
 def _control(block: Block, first: bool, reanchor: bool) -> bool:
     """Compute the commands. Return false if the model gave no finite ones."""
     state, n = block.state, block.chain.joints
-    shorten_step(state.clock)
+    shorten_step(state.clock, takes_positions(state))
     _update_phase(block, reanchor)
     watch_chatter(block)
     _run_law(block)
@@ -231,6 +247,9 @@ def cycle(block: Block, sources: TermSources) -> None:
     timely = 0.0 <= measured.time - clock.stamp <= state.gains.options.limits_state_timeout
     anew = activating and not (commanding and timely and measured.time > clock.stamp)
     tick = take_stamp(block, measured.resumed or anew)
+    unwrap(block, measured.resumed or anew)
+    scaled = measured.has_speed_scale and math.isfinite(measured.speed_scale)
+    state.speed_scale = clip(measured.speed_scale, 0.0, 1.0) if scaled else 1.0
     watch.primed &= state.machine.enabled and not measured.resumed
     believed, steady = believes_state(block, tick), agrees_with(block, state.last_reading.q)
     remember_reading(block)

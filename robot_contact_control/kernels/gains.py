@@ -8,6 +8,7 @@ from robot_contact_control.kernels.intrinsics import address, floats_at, kernel,
 from robot_contact_control.kernels.linalg import approach, copy, fill, subtract
 from robot_contact_control.kernels.phases import is_latched
 from robot_contact_control.kernels.shapes import MAX_JOINTS
+from robot_contact_control.kernels.slack import shorten_stretch
 from robot_contact_control.kernels.switching import anchor, begin_blend
 from robot_contact_control.kernels.tank import afford_stiffness
 
@@ -49,7 +50,9 @@ def _ramp(block: Block) -> None:
         state.ramp_left = 0.0
 
     paid, running = True, state.machine.enabled and not is_latched(state)
-    if running and (mode == Mode.IMPEDANCE or mode == Mode.HYBRID):
+    if running and state.gains.options.tank_capacity == 0.0:
+        shorten_stretch(block, at_tool, at_joints)
+    elif running and (mode == Mode.IMPEDANCE or mode == Mode.HYBRID):
         paid = afford_stiffness(
             state, at_tool, tuning.impedance_stiffness, state.laws.tool_error, 6
         )

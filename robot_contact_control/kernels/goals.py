@@ -8,6 +8,7 @@ from robot_contact_control.kernels.handover import assign, fetch
 from robot_contact_control.kernels.inputs import Command
 from robot_contact_control.kernels.intrinsics import kernel, scratch
 from robot_contact_control.kernels.linalg import all_within, clip, copy, copy_matrix, fill
+from robot_contact_control.kernels.slack import take_up_slack
 from robot_contact_control.kernels.state import State
 
 CLOSING_RATE = 20.0  # 1/s
@@ -71,6 +72,8 @@ def take_goal(block: Block, command: Command) -> None:
         begin_guard(state, command)
     elif pose or (command.has_joints and goal.kind == GoalKind.JOINTS):
         _take_pose(state, command)  # only a pose leaves joints to spare for a posture
+    if (joints or pose) and not state.guard.active:
+        take_up_slack(block)
 
 
 @kernel
@@ -87,3 +90,4 @@ def start_pending_trajectory(block: Block) -> None:
         assign(inbox.trajectory, state.trajectory)
         goal.kind, goal.rate, goal.trajectory_pending = GoalKind.TRAJECTORY, CLOSING_RATE, False
         goal.trajectory_time, goal.segment = 0.0, 0
+        take_up_slack(block)

@@ -4,14 +4,21 @@ Nothing here opens the gripper: a reflex, a fault and a deactivation leave the c
 """
 
 from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.codes import Fault
 from robot_contact_control.kernels.geometry import linear, minus, norm, plus, times
 from robot_contact_control.kernels.handover import assign, fetch
 from robot_contact_control.kernels.intrinsics import kernel, scratch
 from robot_contact_control.kernels.linalg import approach, copy, multiply, smoothing
+from robot_contact_control.kernels.phases import report_fault
+from robot_contact_control.kernels.safety_layout import Liveliness
 from robot_contact_control.kernels.state import State
 
 BLOCKED_GAP = 0.002  # m by which the fingers must stay open beyond their target, to be holding
 REGRIP_FACTOR = 2.0  # on the force, at each slip that the pad senses
+STALE_TIME = 0.5  # s
+_NOISY_REVERSALS = 20
+_LONGEST_PAUSE = 0.15  # s
+_LEAST_NOISE = 1e-5  # mm or N; a smaller step is a simulator that settles
 _LEAST_SQUEEZE = 0.25  # of the force that was asked for
 _SEATING_TIME = 0.05  # s after the fingers have closed, in which the item may still shift
 _LOAD_RATE = 50.0  # 1/s, at which the model takes up or loses a load
@@ -32,7 +39,34 @@ def _take_inputs(block: Block) -> None:
     inbox.gripper_sequence = fetch(block.gripper, seen, inbox.gripper)
     if inbox.gripper_sequence != seen:
         assign(inbox.gripper, grip.reading)
-        grip.measured = True
+        grip.measured, grip.feeds = True, grip.feeds + 1
+
+
+@kernel
+def _has_died(life: Liveliness, value: float, dt: float) -> bool:
+    """Tell whether a signal that kept changing back and forth has stopped dead."""
+    step, life.value = value - life.value, value
+    if step == 0.0:
+        life.quiet_for += dt
+        return life.reversals >= _NOISY_REVERSALS and life.quiet_for > STALE_TIME
+    lively = life.quiet_for < _LONGEST_PAUSE and abs(step) > _LEAST_NOISE
+    life.reversals = life.reversals + (step * life.step < 0.0) if lively else 0
+    life.step, life.quiet_for = step, 0.0
+    return False
+
+
+@kernel
+def _watch_readings(state: State) -> None:
+    """A stream that stops, or a noisy reading that repeats, would look like a firm hold."""
+    grip, reading, dt = state.grip, state.grip.reading, state.clock.dt
+    stale = _has_died(grip.fingers_life, 1e3 * reading.opening + reading.force, dt)
+    stale |= _has_died(grip.pad_life, 1e3 * (reading.pad[0] + reading.pad[1] + reading.pad[2]), dt)
+    stale |= _has_died(grip.feed_life, float(grip.feeds % 2), dt)
+    stale &= grip.holding and grip.held_for > STALE_TIME
+    if stale and not grip.stale:
+        report_fault(state, Fault.STALE_GRIPPER.value, STALE_TIME, STALE_TIME)
+        grip.regrip = REGRIP_FACTOR * grip.force  # no slip could be felt
+    grip.stale = stale
 
 
 @kernel
@@ -76,9 +110,11 @@ def update_grip(block: Block) -> None:
     grip.squeeze = min(grip.squeeze, squeeze) if grip.holding else squeeze
     grip.holding = blocked and reading.force > grip.squeeze > 0.0
     grip.held_for = grip.held_for + dt if grip.holding else 0.0
+    _watch_readings(state)
     mass = command.load_mass if grip.holding or not grip.measured else 0.0
     grip.mass += smoothing(_LOAD_RATE, dt) * (mass - grip.mass)
-    if abs(mass - grip.mass) < 1e-6:
+    held_already = not state.machine.enabled or state.clock.ticks <= 1
+    if held_already or abs(mass - grip.mass) < 1e-6:
         grip.mass = mass
     if command.force == 0.0:
         return

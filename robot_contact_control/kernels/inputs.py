@@ -122,6 +122,10 @@ class Options(Struct):
     robot_effort_source: int
     robot_effort_scale: Joints
     robot_adds_gravity: bool
+    robot_knows_mounting: bool
+    robot_knows_payload: bool
+    robot_payload_mass: float
+    robot_payload_center: Vector3
     robot_effort_includes_gravity: bool
     sensor_use: bool
     sensor_inverted: bool
@@ -133,6 +137,7 @@ class Options(Struct):
     sensor_max_bias: float
     sensor_max_mismatch: float
     sensor_timeout: float
+    sensor_turning_drift: float
     grip_adaptive: bool
     grip_max_force: float
     grip_friction: float
@@ -249,6 +254,8 @@ class Measured(Struct):
     v: Joints
     torque: Joints
     wrench: Vector6
+    speed_scale: float
+    has_speed_scale: bool
     has_torque: bool
     has_wrench: bool
     engaged: bool  # the host holds the joints and has no brake, so deactivation means the safe hold

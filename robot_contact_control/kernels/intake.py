@@ -27,21 +27,22 @@ def take_stamp(block: Block, afresh: bool) -> Tick:
     state, measured = block.state, block.measured
     clock = state.clock
     clock.started &= not afresh
+    period = clock.period
     tick = advance_clock(clock, measured.time, state.gains.options.limits_state_timeout)
     if tick == Tick.REWOUND and state.machine.enabled and not measured.simulated:
         tick = Tick.GAP
     if clock.stuck and tick != Tick.REPEATED:
         clock.stuck = False
-        if not (afresh or tick == Tick.REWOUND or _was_paused(block)):
+        if not (afresh or tick == Tick.REWOUND or _was_paused(block, period)):
             clock.invalid_for = 2.0 * COAST_TIME  # the plant's own stop has had the arm
             report_fault(state, Fault.STALE_STATE.value, 0.0, 0.0)
     return tick
 
 
 @kernel
-def _was_paused(block: Block) -> bool:
+def _was_paused(block: Block, period: float) -> bool:
     state = block.state
-    same = 0.0 < state.clock.step < _SEAMLESS * state.clock.period
+    same = 0.0 < state.clock.step < _SEAMLESS * period
     for j in range(block.chain.joints):
         same &= abs(block.measured.v[j] - state.last_reading.v[j]) < _SAME_SPEED
     return same and agrees_with(block, state.last_reading.q)
@@ -53,6 +54,7 @@ def remember_reading(block: Block) -> None:
     if is_finite(block):
         copy(block.measured.q, block.state.last_reading.q, block.chain.joints)
         copy(block.measured.v, block.state.last_reading.v, block.chain.joints)
+        block.state.last_reading.taken = True
 
 
 @kernel

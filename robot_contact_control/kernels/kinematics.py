@@ -42,7 +42,7 @@ SHORT_ARM_ROTATION_LENGTH = 0.01  # with under six joints, position comes before
 def locate(chain: Chain, reference: Reference) -> None:
     """Update the tool pose, the Jacobian and the twist from the reference's joints."""
     rotation, placed, turn = scratch(3, 3), scratch(3, 3), scratch(3, 3)
-    axes, origins = scratch(MAX_JOINTS, 3), scratch(MAX_JOINTS, 3)
+    axes, origins = scratch(MAX_JOINTS, 3), reference.origins
     set_identity(rotation, 3)
     origin = (0.0, 0.0, 0.0)
     for j in range(chain.joints):
@@ -57,6 +57,8 @@ def locate(chain: Chain, reference: Reference) -> None:
             matrix_product(placed, turn, rotation, 3)
         set_linear(axis, axes[j])
         set_linear(origin, origins[j])
+        center = plus(origin, rotate(rotation, linear(chain.link_center[j])))
+        set_linear(center, reference.centers[j])
     tool = plus(origin, rotate(rotation, linear(chain.tool_origin)))
     set_linear(tool, reference.position)
     matrix_product(rotation, chain.tool_orientation, reference.rotation, 3)

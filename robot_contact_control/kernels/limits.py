@@ -2,6 +2,7 @@
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.clock import usual_step
 from robot_contact_control.kernels.geometry import linear, norm, set_linear, times
 from robot_contact_control.kernels.intrinsics import kernel, scratch
 from robot_contact_control.kernels.linalg import (
@@ -80,16 +81,17 @@ def guard_joints(block: Block) -> None:
 def limit_torque(block: Block, first: bool) -> None:
     """Turn `torque` into `sent`, within the torque and rate limits.
 
-    The `first` torque starts from gravity, which is what held the arm until now.
+    The `first` torque starts from gravity, which is what held the arm until now; or from zero,
+    where the robot adds that.
     """
     state, n = block.state, block.chain.joints
-    tuning = state.gains.tuning
+    tuning, adds = state.gains.tuning, state.gains.options.robot_adds_gravity
     for j in range(n):
-        added = state.terms.gravity[j] if state.gains.options.robot_adds_gravity else 0.0
+        added = state.terms.own_gravity[j] if adds else 0.0
         limit = tuning.limits_torque[j]
         if first:
-            state.sent[j] = clip(state.terms.gravity[j], -limit, limit) - added
-        step = tuning.limits_torque_rate[j] * min(state.clock.dt, state.clock.period)
+            state.sent[j] = clip(added if adds else state.terms.gravity[j], -limit, limit) - added
+        step = tuning.limits_torque_rate[j] * usual_step(state.clock)
         wanted = clip(state.torque[j], -limit, limit) - added
         state.sent[j] = clip(wanted, state.sent[j] - step, state.sent[j] + step)
         state.applied[j] = state.sent[j] + added

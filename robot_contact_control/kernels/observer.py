@@ -35,13 +35,6 @@ def bandwidth(state: State) -> float:
 
 
 @kernel
-def restart_zeroing(state: State) -> None:
-    """Take the next residuals as the new zero."""
-    state.observer.zero_time = 0.0
-    state.observer.zero_weight = 0.0
-
-
-@kernel
 def offset_bound(block: Block, joint: int) -> float:
     """Return the largest offset that zeroing removes: a force at the tool, plus the mass error."""
     gains = block.state.detector_gains
@@ -65,7 +58,7 @@ def measured_torque(block: Block, out: Array) -> None:
         out[j] = options.robot_effort_scale[j] * block.measured.torque[j]
         out[j] -= state.gains.tuning.robot_effort_offset[j]
         if not options.robot_effort_includes_gravity:
-            out[j] += state.terms.gravity[j]
+            out[j] += state.terms.own_gravity[j]
 
 
 @kernel
@@ -113,11 +106,20 @@ def _zero(block: Block) -> None:
     observer.zero_time += state.clock.dt
     weight = observer.zero_time**2
     observer.zero_weight += weight
+    mean = scratch(MAX_JOINTS)
     for j in range(n):
         error = observer.filtered[j] + observer.friction[j] - observer.offset[j]
-        bound = offset_bound(block, j)
-        offset = observer.offset[j] + error * weight / observer.zero_weight
-        observer.offset[j] = clip(offset, -bound, bound)
+        mean[j] = observer.offset[j] + error * weight / observer.zero_weight
+    take_offset(block, mean)
+
+
+@kernel
+def take_offset(block: Block, residual: Array) -> None:
+    """Take a residual for no contact in this pose, as far as `offset_bound` allows."""
+    state, n = block.state, block.chain.joints
+    observer = state.observer
+    for j in range(n):
+        observer.offset[j] = clip(residual[j], -offset_bound(block, j), offset_bound(block, j))
     fill(1.0, observer.offset_doubt, n)
     copy(block.measured.q, observer.zero_q, n)
     copy(state.terms.gravity, observer.zero_gravity, n)
@@ -132,9 +134,8 @@ def update_observer(block: Block, commanding: bool) -> None:
     state, measured, n = block.state, block.measured, block.chain.joints
     observer = state.observer
     takes_torque = state.gains.options.robot_command_interface == CommandInterface.EFFORT
-    observer.valid = observer.primed and (
-        uses_measured_torque(block) or (commanding and takes_torque)
-    )
+    measures = uses_measured_torque(block) and (takes_torque or not state.state_watch.torque_frozen)
+    observer.valid = observer.primed and (measures or (commanding and takes_torque))
     if observer.valid:
         _balance(block)
         share = smoothing(bandwidth(state), state.clock.dt)

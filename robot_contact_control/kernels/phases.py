@@ -64,6 +64,7 @@ def report_fault(state: State, fault: int, value: float, limit: float) -> None:
 def hand_over(state: State, why: int) -> None:
     """Leave the arm to the plant's own stop, until a reset."""
     if not state.state_watch.halted:
+        report_fault(state, Fault.HOLD_FAILED.value, state.contact_force, 0.0)
         state.state_watch.halted, state.machine.cause.handover = True, why
 
 

@@ -1,18 +1,19 @@
 """Writes the cycle's result, and appends it to the ring."""
 
-from robot_contact_control.kernels import sensor
 from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.codes import Fault
 from robot_contact_control.kernels.estimators.update import record_estimates
 from robot_contact_control.kernels.geometry import to_quaternion
 from robot_contact_control.kernels.handover import append_output
 from robot_contact_control.kernels.intrinsics import kernel
-from robot_contact_control.kernels.linalg import copy
-from robot_contact_control.kernels.observer import is_zeroing
+from robot_contact_control.kernels.laws.admittance import led_away
+from robot_contact_control.kernels.linalg import copy, subtract
 from robot_contact_control.kernels.reference import is_moving, shortfall
-from robot_contact_control.kernels.restart import is_pressing
+from robot_contact_control.kernels.sensor import is_first_zeroing
 from robot_contact_control.kernels.shapes import ACTION_SIZE
 from robot_contact_control.kernels.tank import tank_level
 from robot_contact_control.kernels.terms import RELIABLE_DEFICIENCY
+from robot_contact_control.kernels.zeroing import is_pressing
 
 
 @kernel
@@ -21,7 +22,9 @@ def write_record(block: Block, stop: bool) -> None:
     state, measured, out, n = block.state, block.measured, block.output, block.chain.joints
     out.time = state.clock.stamp
     copy(state.sent, out.torque, n)
-    copy(state.compliant.q, out.position, n)
+    standing = stop and state.machine.fault == Fault.NOT_OBEYING  # so that it cannot leap
+    copy(state.last_reading.q if standing else state.compliant.q, out.position, n)
+    subtract(out.position, state.turns.missing, out.position, n)
     copy(measured.q, out.q, n)
     copy(measured.v, out.v, n)
     copy(measured.torque if measured.has_torque else state.applied, out.measured_torque, n)
@@ -51,6 +54,7 @@ def write_record(block: Block, stop: bool) -> None:
     out.cause_detail = cause.handover
     out.shortfall, out.shortfall_angle = shortfall(block)
     out.expecting, out.pressing = state.machine.announced, is_pressing(state)
+    out.led_away = led_away(state)
     out.grip_stale = grip.stale
     out.trigger = state.detector.trigger
     out.contacts = state.detector.contacts
@@ -63,9 +67,7 @@ def write_record(block: Block, stop: bool) -> None:
     out.wrench_reliable = state.sensor.present or (
         state.observer.valid and state.terms.deficiency < RELIABLE_DEFICIENCY
     )
-    out.zeroing = (state.observer.valid and is_zeroing(state)) or (
-        state.sensor.present and state.sensor.zero_time < sensor.ZERO_TIME
-    )
+    out.zeroing = is_first_zeroing(state) or state.zeroing.left > 0.0
     out.moving = is_moving(state, n)
     out.softened = state.laws.softened
     record_estimates(block)

@@ -32,7 +32,9 @@ from robot_contact_control.kernels.linalg import (
     smoothing,
     subtract,
 )
+from robot_contact_control.kernels.phases import is_latched
 from robot_contact_control.kernels.shapes import MAX_JOINTS
+from robot_contact_control.kernels.slack import find_slack_axes, is_slack_joint, keep_shares
 from robot_contact_control.kernels.state import Reference, State
 from robot_contact_control.kernels.terms import match_twist
 
@@ -120,6 +122,17 @@ def joint_margin(block: Block, joint: int) -> float:
 
 
 @kernel
+def _pose_to_go(state: State, out: Array) -> None:
+    """Write the goal pose less the reference's, on the axes that have a spring."""
+    goal, reference, shares = state.goal, state.reference, scratch(6)
+    pose_error(goal.position, goal.rotation, reference.position, reference.rotation, out)
+    if find_slack_axes(state, shares):
+        for axis in range(6):
+            shares[axis] = 1.0 - shares[axis]
+        keep_shares(state, shares, out)
+
+
+@kernel
 def _pose_step(block: Block, step: Array, velocity: Array) -> None:
     """Write the joint step that reaches the goal pose, and add the posture's null-space motion.
 
@@ -129,7 +142,7 @@ def _pose_step(block: Block, step: Array, velocity: Array) -> None:
     state, chain, n = block.state, block.chain, block.chain.joints
     reference, goal = state.reference, state.goal
     error, factor, posture = scratch(6), scratch(6, 6), scratch(MAX_JOINTS)
-    pose_error(goal.position, goal.rotation, reference.position, reference.rotation, error)
+    _pose_to_go(state, error)
     distance = norm(linear(error)) + rotation_length(chain) * norm(angular(error))
     nearness = clip((state.terms.deficiency - 0.03) / 0.15, 0.0, 1.0)
     damping = least_damping(chain) + nearness * _CURVATURE * chain.reach * distance
@@ -170,8 +183,8 @@ def _sample_trajectory(state: State, velocity: Array, acceleration: Array, n: in
 
 
 @kernel
-def advance_reference(block: Block) -> None:
-    """Move the reference on by one cycle."""
+def advance_reference(block: Block, urgency: float) -> None:
+    """Move the reference on by one cycle, at up to `urgency` times the acceleration limits."""
     state, n, dt = block.state, block.chain.joints, block.state.clock.dt
     reference, goal = state.reference, state.goal
     step, velocity, acceleration = scratch(MAX_JOINTS), scratch(MAX_JOINTS), scratch(MAX_JOINTS)
@@ -183,24 +196,32 @@ def advance_reference(block: Block) -> None:
         if goal.kind == GoalKind.TRAJECTORY:
             _sample_trajectory(state, velocity, acceleration, n)
         subtract(goal.joints, reference.q, step, n)
+    for j in range(n):
+        step[j] = 0.0 if is_slack_joint(state, j) and goal.kind != GoalKind.TRAJECTORY else step[j]
 
     slowest = min(1.0, 0.5 / (_VELOCITY_RATE * dt))  # long cycles need lower gains
-    braking_rate = math.sqrt(2.0 * _BRAKING_SHARE / (_acceleration_ratio(block, step) + 1e-12))
+    braking = urgency * _BRAKING_SHARE
+    braking_rate = math.sqrt(2.0 * braking / (_acceleration_ratio(block, step) + 1e-12))
     add_scaled(min(slowest * goal.rate, braking_rate), step, velocity, n)
     share = allowed_share(block, reference, velocity, SPEED_SHARE)
     goal.trajectory_lag = 1.0 - share  # slowing its clock keeps a trajectory on its path
     if share < _BLOCKED_PACE:  # but at a joint's end it must run on, or it would never finish
         ratio = speed_ratio(block, reference, velocity) / SPEED_SHARE
         goal.trajectory_lag = 1.0 - _BLOCKED_PACE / max(1.0, _BLOCKED_PACE * ratio)
+    if not is_latched(state):
+        share *= state.speed_scale
+        goal.trajectory_lag = 1.0 - state.speed_scale * (1.0 - goal.trajectory_lag)
     rate = slowest * _VELOCITY_RATE * goal.rate / CLOSING_RATE
     for j in range(n):
         acceleration[j] = share * acceleration[j] + rate * (share * velocity[j] - reference.v[j])
-    scale(1.0 / max(1.0, _acceleration_ratio(block, acceleration)), acceleration, n)
+    scale(1.0 / max(1.0, _acceleration_ratio(block, acceleration) / urgency), acceleration, n)
     approach(acceleration, smoothing(_JERK_RATE, dt), reference.a, n)
     add_scaled(dt, reference.a, reference.v, n)
     add_scaled(dt, reference.v, reference.q, n)
     locate(block.chain, reference)
-    stalled = excess(reference.twist, _STALLED_SPEED, _STALLED_SPEED / _NEAR_LEVER) < 1.0
+    stalled = (
+        excess(reference.twist, _STALLED_SPEED, _STALLED_SPEED / _NEAR_LEVER) < state.speed_scale
+    )
     stalled = stalled and goal.kind == GoalKind.POSE and not state.guard.active
     goal.stalled_for = goal.stalled_for + dt if stalled else 0.0
 
@@ -208,10 +229,10 @@ def advance_reference(block: Block) -> None:
 @kernel
 def shortfall(block: Block) -> tuple[float, float]:
     """Return the distance and the angle by which the reference has stopped short of its pose."""
-    goal, reference, error = block.state.goal, block.state.reference, scratch(6)
+    goal, error = block.state.goal, scratch(6)
     if goal.stalled_for < _STALLED_TIME:
         return 0.0, 0.0
-    pose_error(goal.position, goal.rotation, reference.position, reference.rotation, error)
+    _pose_to_go(block.state, error)
     distance, angle = norm(linear(error)), norm(angular(error))
     turned_short = angle > _NEAR / _NEAR_LEVER and block.chain.joints >= 6
     return distance if distance > _NEAR else 0.0, angle if turned_short else 0.0

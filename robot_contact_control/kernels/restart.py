@@ -1,23 +1,21 @@
 """Starting afresh: what is forgotten at an activation, and after the plant's own stop."""
 
-from robot_contact_control.kernels import observer, sensor
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.goals import CLOSING_RATE
 from robot_contact_control.kernels.handover import assign
 from robot_contact_control.kernels.intrinsics import clear, kernel
-from robot_contact_control.kernels.linalg import all_within, copy, fill, set_identity, subtract
-from robot_contact_control.kernels.rest import restart_rest
+from robot_contact_control.kernels.linalg import copy, fill, set_identity, subtract
 from robot_contact_control.kernels.shapes import MAX_DELAY_CYCLES, MAX_JOINTS
 from robot_contact_control.kernels.state import State
 from robot_contact_control.kernels.switching import anchor
-
-RELEASING_TIME = 0.5  # s after its last target, in which the arm may still be letting go
+from robot_contact_control.kernels.zeroing import RELEASING_TIME
 
 
 @kernel
 def restart_estimates(state: State) -> None:
     """Forget everything measured so far, and zero again."""
     contacts = state.detector.contacts
+    clear(state.zeroing)
     clear(state.sensor)
     clear(state.sensor_watch)
     clear(state.observer)
@@ -70,33 +68,13 @@ def take_over(block: Block) -> None:
     state, n = block.state, block.chain.joints
     copy(block.measured.q, state.laws.wall_lower, n)
     copy(block.measured.q, state.laws.wall_upper, n)
+    clear(state.hold)
+    clear(state.drive)
+    clear(state.limp)
+    clear(state.obedience)
     clear(state.compliant)
     copy(block.measured.q, state.compliant.q, n)
     anchor(block)
     copy(state.terms.gravity, state.applied, n)
     for slot in range(MAX_DELAY_CYCLES):
         copy(state.terms.gravity, state.history[slot], n)
-
-
-@kernel
-def is_pressing(state: State) -> bool:
-    """Tell whether there is a contact that the controller's own targets may be causing."""
-    driven = state.machine.enabled and state.machine.undriven_for < RELEASING_TIME
-    return driven and state.detector.in_contact
-
-
-@kernel
-def time_targets(state: State) -> None:
-    """Count the time since the arm last had a target."""
-    driven = state.goal.given or not all_within(state.goal.wrench, 0.0, 6)
-    state.machine.undriven_for = 0.0 if driven else state.machine.undriven_for + state.clock.dt
-
-
-@kernel
-def zero(block: Block) -> None:
-    """Take the next readings for no contact, unless the arm presses: that would hide the force."""
-    state = block.state
-    if not is_pressing(state):
-        observer.restart_zeroing(state)
-        sensor.restart_zeroing(state)
-        restart_rest(state.detector, block.chain.joints)

@@ -9,9 +9,11 @@ from robot_contact_control.kernels.geometry import (
     excess,
     linear,
     minus,
+    norm,
     plus,
     rotate,
     rotate_six,
+    saturate,
     set_six,
     times,
     unrotate,
@@ -27,20 +29,23 @@ from robot_contact_control.kernels.linalg import (
     multiply,
     subtract,
 )
+from robot_contact_control.kernels.observer import is_zeroing
 from robot_contact_control.kernels.phases import report_fault
 from robot_contact_control.kernels.sensor_watch import judge_reading
 from robot_contact_control.kernels.state import State
+from robot_contact_control.kernels.zeroing import is_pressing
 
 ZERO_TIME = 0.05  # s
 BIAS_LEVER = 0.2  # m: the moment bias may be this times the force bias
+_HALF_TURN = 2.0  # the chord across a circle: no turn can add more than this times the drift
 _LARGEST_READING = 1e6
 
 
 @kernel
-def restart_zeroing(state: State) -> None:
-    """Take the next readings as the new zero."""
-    state.sensor.zero_time = 0.0
-    state.sensor.zero_count = 0
+def is_first_zeroing(state: State) -> bool:
+    """Tell whether the sensor or the observer still lacks the zero that it needs to feel with."""
+    sensing = state.sensor.present and state.sensor.zero_time < ZERO_TIME
+    return sensing or (state.observer.valid and is_zeroing(state))
 
 
 @kernel
@@ -83,6 +88,25 @@ def _without_weight(block: Block, out: Array) -> None:
 
 
 @kernel
+def _follow_turning(block: Block, reading: Array) -> None:
+    """Let the zero follow the reading, as far as turning the wrist out of contact explains it."""
+    state = block.state
+    sensor, drift = state.sensor, state.gains.options.sensor_turning_drift
+    if drift == 0.0 or state.detector.in_contact:
+        return
+    command, change = state.compliant, scratch(6)
+    spin = max(norm(angular(command.twist)), abs(command.v[block.chain.joints - 1]))
+    most = drift * spin * state.clock.dt
+    if most > 0.0:
+        subtract(reading, sensor.bias, change, 6)
+        saturate(change, most, BIAS_LEVER * most)
+        add_scaled(-1.0, sensor.turned_bias, sensor.bias, 6)
+        add_scaled(1.0, change, sensor.turned_bias, 6)
+        saturate(sensor.turned_bias, _HALF_TURN * drift, _HALF_TURN * BIAS_LEVER * drift)
+        add_scaled(1.0, sensor.turned_bias, sensor.bias, 6)
+
+
+@kernel
 def update_sensor(block: Block) -> None:
     """Update `sensor.wrench`. A sensor counts as present from its first reading until it fails."""
     state = block.state
@@ -108,6 +132,9 @@ def update_sensor(block: Block) -> None:
         return
 
     _without_weight(block, reading)
+    if sensor.zero_time < ZERO_TIME and is_pressing(state):  # it has come too late to be zeroed
+        sensor.present, sensor.zero_time, sensor.zero_count = False, 0.0, 0
+        return
     if sensor.zero_time < ZERO_TIME:
         sensor.zero_time += state.clock.dt
         sensor.zero_count += 1
@@ -116,10 +143,11 @@ def update_sensor(block: Block) -> None:
     most = options.sensor_max_bias
     bias = excess(sensor.bias, 1.0, BIAS_LEVER)
     if bias > most:
-        sensor.present = False
-        restart_zeroing(state)
+        sensor.present, sensor.zero_time, sensor.zero_count = False, 0.0, 0
         report_fault(state, Fault.SENSOR_BIAS.value, bias, most)
         return
-    subtract(reading, sensor.bias, sensor.wrench, 6)
+    _follow_turning(block, reading)
+    subtract(reading, sensor.bias, sensor.unbiased, 6)
+    copy(sensor.unbiased, sensor.wrench, 6)
     if options.sensor_on_tool:
         rotate_six(state.terms.rotation, sensor.wrench, sensor.wrench)

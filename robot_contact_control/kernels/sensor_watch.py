@@ -15,6 +15,7 @@ from robot_contact_control.kernels.linalg import smoothing
 from robot_contact_control.kernels.observer import bandwidth, is_zeroing
 from robot_contact_control.kernels.phases import is_latched, report_fault
 from robot_contact_control.kernels.state import State
+from robot_contact_control.kernels.switching import takes_positions
 from robot_contact_control.kernels.terms import RELIABLE_DEFICIENCY
 
 MISMATCH_RATE = 40.0  # rad/s, of the filter on the difference
@@ -31,11 +32,13 @@ def judge_reading(state: State, reading: Array) -> Fault:
     watch, timeout = state.sensor_watch, state.gains.options.sensor_timeout
     elapsed = state.clock.now - watch.read_at if watch.age > 0.0 else state.clock.dt
     learning = watch.age < 2.0 * timeout
+    first = watch.age == 0.0
     watch.read_at, watch.age = state.clock.now, watch.age + elapsed
     all_rest, any_stuck, saturated = True, False, False
     for axis in range(6):
         step = abs(reading[axis] - watch.reading[axis])
         watch.reading[axis] = reading[axis]
+        watch.changed_at = watch.age if step > 0.0 and not first else watch.changed_at
         watch.lowest[axis] = min(watch.lowest[axis], reading[axis])
         watch.highest[axis] = max(watch.highest[axis], reading[axis])
         watch.resting[axis] = watch.resting[axis] + elapsed if step == 0.0 else 0.0
@@ -56,6 +59,24 @@ def judge_reading(state: State, reading: Array) -> Fault:
 
 
 @kernel
+def shows_life(state: State) -> bool:
+    """Tell whether the reading has just changed, or has ever since it was found to be exact."""
+    watch, options = state.sensor_watch, state.gains.options
+    recent = watch.changed_at > 0.0 and watch.age - watch.changed_at < options.sensor_timeout
+    responds = watch.changed_at > 2.0 * options.sensor_timeout
+    return recent or responds or options.limits_repeat_timeout == 0.0
+
+
+@kernel
+def _check_sign(state: State) -> None:
+    """With nothing to compare it with, a reading is wrong if the surface seems to pull."""
+    push, most = linear(state.goal.wrench), state.gains.options.sensor_max_mismatch
+    pull = inner(push, linear(state.sensor.wrench)) / (norm(push) + 1e-9)
+    if 0.0 < most < pull:
+        report_fault(state, Fault.SENSOR_MISMATCH.value, pull, most)
+
+
+@kernel
 def compare_sensor(block: Block) -> None:
     """Report a fault if the observer contradicts the sensor, along the force that a law acts on.
 
@@ -64,6 +85,8 @@ def compare_sensor(block: Block) -> None:
     """
     state = block.state
     watch, sensor, dt = state.sensor_watch, state.sensor, state.clock.dt
+    if sensor.present and not state.observer.valid and takes_positions(state):
+        _check_sign(state)
     usable = sensor.present and state.observer.valid and not is_zeroing(state)
     usable = usable and state.terms.deficiency < RELIABLE_DEFICIENCY
     alike, slow = smoothing(bandwidth(state), dt), smoothing(MISMATCH_RATE, dt)

@@ -12,6 +12,7 @@ MAX_JOINTS = 9
 MAX_WAYPOINTS = 1024
 MAX_DELAY_CYCLES = 32
 MAX_COMMANDS = 64  # that may wait for one cycle
+CADENCE_STEPS = 15
 ACTION_SIZE = 5  # x y z, stiffness, grip
 WATCHERS = len(Watcher)
 
@@ -30,6 +31,7 @@ JointRotations = Annotated[Array, float, (MAX_JOINTS, 3, 3)]
 JointMatrix = Annotated[Array, float, (MAX_JOINTS, MAX_JOINTS)]
 Jacobian = Annotated[Array, float, (6, MAX_JOINTS)]
 JointHistory = Annotated[Array, float, (MAX_DELAY_CYCLES, MAX_JOINTS)]
+Steps = Annotated[Array, float, (CADENCE_STEPS,)]
 WaypointTimes = Annotated[Array, float, (MAX_WAYPOINTS,)]
 Waypoints = Annotated[Array, float, (MAX_WAYPOINTS, MAX_JOINTS)]
 WatcherCounts = Annotated[NDArray[np.int64], int, (WATCHERS,)]

@@ -13,14 +13,24 @@ from robot_contact_control.kernels.inputs import (
     Trajectory,
     Tuning,
 )
+from robot_contact_control.kernels.safety_layout import (
+    Drive,
+    Feedback,
+    Hold,
+    Limp,
+    Liveliness,
+    Zeroing,
+)
 from robot_contact_control.kernels.shapes import (
     ActionVector,
     Jacobian,
     JointHistory,
     JointMatrix,
     Joints,
+    JointVectors,
     Matrix3,
     Matrix6,
+    Steps,
     Vector3,
     Vector6,
     WatcherCounts,
@@ -28,7 +38,13 @@ from robot_contact_control.kernels.shapes import (
     WatcherTimes,
 )
 from robot_contact_control.kernels.structs import Struct
-from robot_contact_control.kernels.watch_layout import JointReading, SensorWatch, StateWatch
+from robot_contact_control.kernels.watch_layout import (
+    JointReading,
+    Obedience,
+    SensorWatch,
+    StateWatch,
+    Turns,
+)
 
 
 class Terms(Struct):
@@ -38,6 +54,7 @@ class Terms(Struct):
     mass_factor: JointMatrix  # its Cholesky factor
     bias: Joints  # C v + g
     gravity: Joints
+    own_gravity: Joints  # what the robot's own controller takes it to be
     jacobian: Jacobian
     inverse: Jacobian  # the damped pseudo-inverse of Jᵀ
     position: Vector3
@@ -53,8 +70,12 @@ class Clock(Struct):
     now: float
     dt: float
     period: float  # a running mean of dt
+    cadence: float  # the median dt, which a clock that goes wrong cannot stretch
+    steps: Steps
+    off_cadence_for: float
     step: float  # between the last two stamps, as they came
     ticks: int
+    timed: int  # steps that have been measured
     gap: float  # the step that set `gapped`
     repeats: int  # calls under the newest stamp
     invalid_for: float
@@ -68,7 +89,9 @@ class Sensor(Struct):
 
     raw: Vector6
     bias: Vector6  # on the sensor's axes
+    unbiased: Vector6  # likewise
     wrench: Vector6  # external, at the tool point, on base axes
+    turned_bias: Vector6  # the part of `bias` that has been put down to turning
     age: float
     zero_time: float
     zero_count: int
@@ -207,6 +230,8 @@ class Reference(Struct):
     rotation: Matrix3
     jacobian: Jacobian
     twist: Vector6
+    origins: JointVectors  # of the joints
+    centers: JointVectors  # of the links' masses
 
 
 class Laws(Struct):
@@ -228,8 +253,6 @@ class Laws(Struct):
     spent: float  # J that the energy tank lacks
     guided_speed: float
     tilt: Vector3  # the rotation vector that lays the task frame on the estimated surface
-    hold_time: float
-    push: Vector6  # the wrench that caused the reflex, summed over its first moments
     wall_lower: Joints
     wall_upper: Joints
     pressing: float  # over 1 when a sensorless force loop has clearly found its surface
@@ -303,6 +326,10 @@ class Grip(Struct):
     needed: float  # the force that the load calls for
     regrip: float  # the force that slips have called for
     force: float  # to command
+    fingers_life: Liveliness
+    pad_life: Liveliness
+    feed_life: Liveliness
+    feeds: int
     slips: int
     stale: bool
     measured: bool
@@ -355,7 +382,10 @@ class State(Struct):
     clock: Clock
     terms: Terms
     last_reading: JointReading
+    turns: Turns
     state_watch: StateWatch
+    obedience: Obedience
+    speed_scale: float  # 0..1, by which the robot's own controller wants all motion slowed
     sensor: Sensor
     sensor_watch: SensorWatch
     observer: Observer
@@ -367,6 +397,14 @@ class State(Struct):
     reference: Reference  # follows the goal
     compliant: Reference  # the reference plus the admittance's give; else equal to it
     laws: Laws
+    posture: Reference  # the measured one, only where the robot's own gravity needs it
+    drive: Drive
+    hold: Hold
+    feedback: Feedback
+    limp: Limp
+    zeroing: Zeroing
+    touched_link: int  # -1 unless a link, and not the tool, explains the residual
+    contact_force: float  # the largest on any part of the arm
     guard: Guard
     snag: Snag
     chatter: Chatter

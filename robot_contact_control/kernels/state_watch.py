@@ -8,6 +8,7 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.clock import Tick
 from robot_contact_control.kernels.codes import EffortSource, Fault, Handover
+from robot_contact_control.kernels.geometry import linear, norm
 from robot_contact_control.kernels.intrinsics import clear, kernel, scratch
 from robot_contact_control.kernels.linalg import all_within, clip, copy
 from robot_contact_control.kernels.observer import (
@@ -15,7 +16,12 @@ from robot_contact_control.kernels.observer import (
     measured_torque,
     uses_measured_torque,
 )
-from robot_contact_control.kernels.phases import hand_over, report_fault, report_joint_fault
+from robot_contact_control.kernels.phases import (
+    hand_over,
+    is_latched,
+    report_fault,
+    report_joint_fault,
+)
 from robot_contact_control.kernels.shapes import MAX_JOINTS
 from robot_contact_control.kernels.switching import takes_positions
 
@@ -30,6 +36,12 @@ STOPPING_TIME = 0.3  # s for which an arm may run on once the states have stoppe
 _SAME_PLACE = 0.002  # rad between two readings of an arm at rest
 _SAMPLE_TIME = 0.01  # s by which a slow device's readings may be apart
 _RESTING_SPEED = 1e-4  # rad/s
+_FELT_SPEED = 1e-3  # rad/s
+_SWINGING_SPEED = 0.1  # m/s
+_UNSEEN_RATE = 0.2  # 1/s, at which travel that a standing encoder does not show is forgotten
+_UNSEEN_SHARE = 0.4  # of `limits.state_mismatch`
+_OPPOSED_SHARE = 0.3  # of `limits.state_mismatch`
+_OPPOSED_TIME = 0.025  # s, which is more than an honest velocity lags in a bounce
 _UNFELT_SHARE = 0.1  # of the torque limit, which friction that the model lacks might hold
 _LARGEST_POSITION = 1e6
 _LARGEST_SPEED = 1e3
@@ -88,6 +100,41 @@ def _has_drifted(block: Block, dt: float) -> bool:
 
 
 @kernel
+def _runs_backwards(block: Block) -> bool:
+    """Tell whether a joint keeps going against its velocity, which turns damping into drive."""
+    state, measured = block.state, block.measured
+    watch, backwards = state.state_watch, False
+    for j in range(block.chain.joints):
+        step = measured.q[j] - watch.q[j]
+        if step * measured.v[j] > 0.0 or abs(measured.v[j]) < _FELT_SPEED:
+            watch.opposed[j] = watch.opposed_for[j] = 0.0
+        else:
+            watch.opposed[j] += step
+            watch.opposed_for[j] += state.clock.dt
+        most = _OPPOSED_SHARE * state.gains.options.limits_state_mismatch
+        if 0.0 < most < abs(watch.opposed[j]) and watch.opposed_for[j] > _OPPOSED_TIME:
+            report_joint_fault(state, Fault.STATE_MISMATCH.value, abs(watch.opposed[j]), most, j)
+            backwards = True
+    return backwards
+
+
+@kernel
+def _encoder_stands(block: Block) -> bool:
+    """Tell whether a position stays the same to the last bit, while its velocity creeps on."""
+    state, measured, dt = block.state, block.measured, block.state.clock.dt
+    watch, stands = state.state_watch, False
+    most = _UNSEEN_SHARE * state.gains.options.limits_state_mismatch
+    for j in range(block.chain.joints):
+        unseen = (1.0 - _UNSEEN_RATE * dt) * watch.unseen[j] + measured.v[j] * dt
+        watch.unseen[j] = unseen if measured.q[j] == watch.q[j] else 0.0
+        allowed = most + watch.slack[j]
+        if most > 0.0 and abs(watch.unseen[j]) > allowed:
+            report_joint_fault(state, Fault.STATE_MISMATCH.value, abs(unseen), allowed, j)
+            stands = True
+    return stands
+
+
+@kernel
 def _has_jumped(block: Block) -> bool:
     """Tell whether, across a jump of the clock, a joint has gone further than it could run on."""
     state = block.state
@@ -103,10 +150,22 @@ def _has_jumped(block: Block) -> bool:
 
 
 @kernel
+def _ignores_motion(block: Block) -> bool:
+    """Tell whether a servo's torques have all stayed the same since its command began to move."""
+    watch, n, same = block.state.state_watch, block.chain.joints, True
+    for j in range(n):
+        same &= block.measured.torque[j] == watch.torque[j]
+    moving = not all_within(block.state.compliant.v, _FELT_SPEED, n)
+    return same and (moving or watch.ignored_for > 0.0)
+
+
+@kernel
 def _ignores_command(block: Block, repeat: bool) -> bool:
     """Tell whether a joint's torque command has changed by more than its readings could hide."""
     state, has_torque = block.state, uses_measured_torque(block)
     watch, tuning = state.state_watch, state.gains.tuning
+    if takes_positions(state):
+        return has_torque and _ignores_motion(block)
     ignores = False
     for j in range(block.chain.joints):
         hidden = state.detector_gains.detector_threshold[j] + tuning.robot_friction_coulomb[j]
@@ -116,20 +175,23 @@ def _ignores_command(block: Block, repeat: bool) -> bool:
         if answered:
             watch.asked[j] = state.applied[j]
         ignores |= abs(state.applied[j] - watch.asked[j]) > hidden
-    return ignores and not takes_positions(state)
+    return ignores
 
 
 @kernel
 def _is_late(block: Block) -> bool:
     """Tell whether a motor's torque has been far from its command, one way and then the other.
 
-    That is a loop which swings because its readings are old. The safe hold would swing as well.
+    That is a loop which swings because its readings are old. The safe hold would swing as well,
+    so in a hold that moves, once is enough.
     """
     state = block.state
     watch, tuning, dt = state.state_watch, state.gains.tuning, state.clock.dt
-    of_motors = state.gains.options.robot_effort_source == EffortSource.MOTOR
-    if not (of_motors and block.measured.has_torque) or takes_positions(state):
+    if not uses_measured_torque(block):
         return False
+    link_side = state.gains.options.robot_effort_source == EffortSource.LINK
+    holding = is_latched(state) and state.machine.fault != Fault.INVALID_TORQUE
+    holding = holding and norm(linear(state.terms.twist)) > _SWINGING_SPEED
     measured, commanded, late = scratch(MAX_JOINTS), scratch(MAX_JOINTS), False
     measured_torque(block, measured)
     commanded_torque(block, commanded)
@@ -137,12 +199,21 @@ def _is_late(block: Block) -> bool:
         watch.lagging[j] -= clip(watch.lagging[j], -dt, dt)
         gap = commanded[j] - measured[j]
         most = _UNFELT_SHARE * tuning.limits_torque[j] + TORQUE_LAG * tuning.limits_torque_rate[j]
+        if link_side:  # the rotor's inertia and friction lie between the two
+            most += tuning.robot_armature[j] * abs(state.observer.acceleration[j])
+            most += tuning.robot_friction_coulomb[j]
         if abs(gap) > most:
-            if gap * watch.lagging[j] < 0.0 and state.gains.options.limits_state_mismatch > 0.0:
+            swings = holding or gap * watch.lagging[j] < 0.0
+            if swings and state.gains.options.limits_state_mismatch > 0.0:
                 report_joint_fault(state, Fault.LATE_STATE.value, abs(gap), most, j)
                 late = True
             watch.lagging[j] = SWING_TIME if gap > 0.0 else -SWING_TIME
     return late
+
+
+@kernel
+def _misleads_loop(block: Block) -> bool:
+    return _is_late(block) or _runs_backwards(block) or _encoder_stands(block)
 
 
 @kernel
@@ -200,7 +271,7 @@ def believes_state(block: Block, tick: Tick) -> bool:
         wrong = state.clock.invalid_for <= COAST_TIME and _has_jumped(block)
     else:
         wrong = _has_drifted(block, 0.0 if untimed else state.clock.dt)
-        wrong = wrong or (not untimed and _is_late(block))
+        wrong = wrong or (not (untimed or takes_positions(state)) and _misleads_loop(block))
     if wrong:
         hand_over(state, Handover.STATE_IN_DOUBT.value)
         return False

@@ -4,10 +4,13 @@ import math
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.body import link_force
 from robot_contact_control.kernels.codes import Mode
 from robot_contact_control.kernels.detector import SENSOR_LEVER
 from robot_contact_control.kernels.geometry import linear, norm, set_column, unrotate, unrotate_six
 from robot_contact_control.kernels.intrinsics import kernel, scratch
+from robot_contact_control.kernels.linalg import add_transposed, dot, scale
+from robot_contact_control.kernels.reference import is_moving
 from robot_contact_control.kernels.shapes import MAX_JOINTS
 from robot_contact_control.kernels.state import Signals, State
 from robot_contact_control.kernels.task import expects_force, task_rotation
@@ -15,6 +18,7 @@ from robot_contact_control.kernels.terms import RELIABLE_DEFICIENCY, wrench_from
 from robot_contact_control.kernels.thresholds import centred
 
 GRIP_LEVER = 0.3  # m: an expected force may act this far from the tool point
+_WRIST_JOINTS = 3
 
 
 @kernel
@@ -56,6 +60,30 @@ def _observed_level(block: Block, signals: Signals, noise_margin: float, rotatio
 
 
 @kernel
+def _level_off_the_tool(block: Block) -> float:
+    """Return the ratio to its threshold of the residual that no wrench at the tool could cause.
+
+    A force on a link before the wrist counts in full.
+    """
+    state, n = block.state, block.chain.joints
+    torque, wrench = scratch(MAX_JOINTS), scratch(6)
+    if 0 <= state.touched_link < n - _WRIST_JOINTS:
+        return state.detector.level
+    if n <= 6 or state.terms.deficiency >= RELIABLE_DEFICIENCY:
+        return 0.0
+    for j in range(n):
+        torque[j] = centred(block, state.detector.slow, j)
+    for _ in range(2):  # each pass removes what the damping let through
+        wrench_from_torque(state.terms, torque, wrench, n)
+        scale(-1.0, wrench, 6)
+        add_transposed(state.terms.jacobian, wrench, torque, 6, n)
+    allowed = 1e-9
+    for j in range(n):
+        allowed += abs(torque[j]) * state.detector.threshold[j]
+    return dot(torque, torque, n) / allowed
+
+
+@kernel
 def _level_across_expected_axes(block: Block) -> float:
     state = block.state
     rotation, wrench, thresholds = scratch(3, 3), scratch(6), scratch(6)
@@ -69,6 +97,8 @@ def _level_across_expected_axes(block: Block) -> float:
         margin = state.detector_gains.detector_noise_margin
         level = max(level, _observed_level(block, state.detector.slow, 0.0, rotation))
         level = max(level, _observed_level(block, state.detector.quick, margin, rotation))
+        if is_moving(state, block.chain.joints):
+            level = max(level, _level_off_the_tool(block))
     return level
 
 
@@ -114,7 +144,7 @@ def is_surprised(block: Block, latched: bool) -> bool:
 
 @kernel
 def contact_force(block: Block) -> float:
-    """Return the force that `limits.force` is held against: the sensor's or the observer's.
+    """Return the force that `limits.force` is held against: the sensor's, the tool's or a link's.
 
     Near a singularity the estimated wrench magnifies errors, so the least force that could
     cause each joint's residual stands in for it.
@@ -128,4 +158,8 @@ def contact_force(block: Block) -> float:
             lever = norm((jacobian[0, j], jacobian[1, j], jacobian[2, j]))
             lever = max(lever, 0.1 * block.chain.lever[j])
             observed = max(observed, abs(state.observer.residual[j]) / lever)
+    state.touched_link = -1
+    if state.detector.in_contact and state.observer.valid:
+        on_link, state.touched_link = link_force(block)
+        observed = max(observed, on_link)
     return max(observed, norm(linear(state.sensor.wrench)))

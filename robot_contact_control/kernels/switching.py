@@ -5,7 +5,9 @@ new law's fades out.
 """
 
 from robot_contact_control.kernels.block import Block
+from robot_contact_control.kernels.body import farthest_travel
 from robot_contact_control.kernels.codes import CommandInterface, GoalKind
+from robot_contact_control.kernels.geometry import linear, norm
 from robot_contact_control.kernels.handover import assign
 from robot_contact_control.kernels.intrinsics import clear, kernel
 from robot_contact_control.kernels.kinematics import locate
@@ -70,14 +72,25 @@ def begin_blend(state: State, duration: float) -> None:
 
 @kernel
 def enter_hold(block: Block) -> None:
-    """Drop every target and announcement, and anchor the safe hold."""
-    state = block.state
+    """Drop every target and announcement, and anchor the safe hold.
+
+    In a contact the old torque goes as quickly as its rate limit allows.
+    """
+    state, hold, n = block.state, block.state.hold, block.chain.joints
+    if not hold.active:
+        clear(hold)
+        copy(block.measured.q, hold.q, n)
+        copy(state.terms.position, hold.position, 3)
+        speed, tuning = farthest_travel(state.compliant, state.reference.v, n), state.gains.tuning
+        speed = min(max(speed, norm(linear(state.terms.twist))), 2.0 * tuning.limits_speed)
+        hold.braking = speed * tuning.robot_delay + speed**2 / (2.0 * tuning.limits_acceleration)
+        hold.force = hold.usual_force = state.contact_force
+        hold.active, hold.speed = True, speed
     anchor(block)
-    state.laws.hold_time, state.machine.announced = 0.0, False
-    fill(0.0, state.laws.push, 6)
+    state.machine.announced = False
     fill(0.0, state.goal.wrench, 6)
     fill(0.0, state.laws.wrench, 6)
-    begin_blend(state, HOLD_BLEND_TIME)
+    begin_blend(state, 0.0 if state.detector.in_contact else HOLD_BLEND_TIME)
 
 
 @kernel

@@ -38,8 +38,6 @@ def afford_power(state: State, power: float) -> float:
 @kernel
 def afford_stiffness(state: State, before: Array, stiffness: Array, error: Array, n: int) -> bool:
     """Pay for a change of stiffness, and take back what cannot be paid. Tell if all is paid."""
-    if state.gains.options.tank_capacity == 0.0:
-        return True
     cost = 0.0
     for i in range(n):
         cost += 0.5 * (stiffness[i] - before[i]) * error[i] ** 2

@@ -25,6 +25,7 @@ from robot_contact_control.kernels.linalg import (
     multiply,
     subtract,
 )
+from robot_contact_control.kernels.own_gravity import find_own_gravity
 from robot_contact_control.kernels.shapes import MAX_JOINTS
 from robot_contact_control.kernels.state import Terms
 
@@ -56,6 +57,7 @@ def load_terms(block: Block, sources: TermSources) -> None:
         screw = floats_at(sources.jacobian + 6 * 8 * j, 6)
         velocity = plus(linear(screw), cross(angular(screw), tool))
         set_column(velocity, angular(screw), terms.jacobian, j)
+    find_own_gravity(block)
     if block.state.grip.mass > 0.0:
         _add_load(block)
     cholesky(terms.mass, terms.mass_factor, n)

@@ -1,6 +1,6 @@
 """Layouts of what the checks on the cycle's inputs keep between calls."""
 
-from robot_contact_control.kernels.shapes import Axes, Joints, Vector3, Vector6
+from robot_contact_control.kernels.shapes import Axes, JointFlags, Joints, Vector3, Vector6
 from robot_contact_control.kernels.structs import Struct
 
 
@@ -9,6 +9,7 @@ class JointReading(Struct):
 
     q: Joints
     v: Joints
+    taken: bool
 
 
 class StateWatch(Struct):
@@ -23,6 +24,9 @@ class StateWatch(Struct):
     travel: Joints
     slack: Joints  # the drift that a lagging velocity could have caused of late
     lagging: Joints  # s left in which a torque that lags the other way counts; signed
+    opposed: Joints  # travel against the velocity, without a break
+    opposed_for: Joints
+    unseen: Joints  # travel that the velocity claims since the position last changed
     repeated_for: float
     ignored_for: float
     overrun: float  # m that the tool has run at a runaway speed
@@ -31,6 +35,23 @@ class StateWatch(Struct):
     frozen: bool
     torque_frozen: bool
     halted: bool  # the plant's own stop has the arm until a reset
+
+
+class Obedience(Struct):
+    """The check that an arm follows its position command."""
+
+    q: Joints  # where the arm last stood still
+    commanded: Joints  # the command when it came to
+    heading: Joints  # the command's recent velocity
+    moving_for: float  # s for which the command has gone one way
+    resting_for: float
+
+
+class Turns(Struct):
+    """The whole turns that a driver has left out of its joint positions."""
+
+    missing: Joints  # rad
+    wrapped: JointFlags  # the driver has been seen to wrap this joint
 
 
 class SensorWatch(Struct):
@@ -45,5 +66,6 @@ class SensorWatch(Struct):
     exact: Axes  # it has shown no noise
     force: Vector3  # the sensed force, through the observer's filter
     mismatch: Vector3
+    changed_at: float  # on `age`; 0 if it never has
     read_at: float
     age: float

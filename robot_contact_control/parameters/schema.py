@@ -47,6 +47,11 @@ ROBOT = (
       choices=CommandInterface, fixed=True),
     P("robot.adds_gravity", False, "The arm adds gravity itself, so commands leave it out.",
       fixed=True),
+    P("robot.knows_mounting", False,
+      "The gravity that the arm adds is robot.gravity, and not straight down its base frame's z.",
+      fixed=True),
+    P("robot.knows_payload", True, "The gravity that the arm adds includes robot.payload.",
+      fixed=True),
     P("robot.effort_source", "motor",
       "What a measured torque is: the motor's, the link's (after armature and motor friction), "
       "or to be ignored in favour of the command.", choices=EffortSource, fixed=True),
@@ -168,6 +173,9 @@ SENSOR = (
     P("sensor.max_mismatch", 10.0,
       "How far the observer may contradict a force that a law acts on, beyond the model's likely "
       "error. 0 is off.", "N", 0, 2000),
+    P("sensor.turning_drift", 0.0,
+      "How fast the zero may shift as the wrist turns. Out of contact, that much is followed.",
+      "N/rad", 0, 50),
     P("sensor.timeout", 0.05, "A longer gap between readings is a fault.", "s", 0.002, 1),
 )
 

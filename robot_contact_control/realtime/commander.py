@@ -23,6 +23,7 @@ from robot_contact_control.realtime.command_queue import QueueWriter
 from robot_contact_control.realtime.library import library
 from robot_contact_control.realtime.packing import pack_detector_gains, pack_gains
 from robot_contact_control.realtime.trajectories import Spline, prepare
+from robot_contact_control.realtime.turns import nearest_target
 
 FARTHEST_TARGET = 1e3  # m
 _WIDEST_GRIP = 1.0  # m
@@ -260,7 +261,7 @@ class Commander:
                 f"the target {checked[j]:g} for {arm.joint_names[j]} is outside its range of "
                 f"{lower[j]:g} to {upper[j]:g}"
             )
-        return checked
+        return nearest_target(arm, self._block, checked)
 
     def _send(self, kind: Order, moves: bool = False, **fields: Any) -> None:
         self._writer.add(kind, **fields)

@@ -45,7 +45,10 @@ _FAULTS = {
     "mode position without any force limit",
     Fault.UNKNOWN_LOAD: "the limp arm sank or rose by {value:.3f} m on its own; declare what it "
     "carries with set_load or robot.payload.mass, and let go of it for the first half second",
-    Fault.HOLD_FAILED: "the safe hold could not tell that it was safe; free the arm",
+    Fault.HOLD_FAILED: "the safe hold could not tell that it was safe, at {value:.1f} N; "
+    "free the arm, and declare any load",
+    Fault.NOT_OBEYING: "the arm and its position command parted by {value:.4f} m, and {limit:g} m "
+    "is allowed; it is paused, blocked or being moved, so resume it at its own controls",
     Fault.STALE_GRIPPER: "the gripper's or the pad's readings did not change for {value:.2f} s "
     "under a held item; check their driver",
 }
@@ -86,6 +89,11 @@ def explain(record: Any, joint_names: Sequence[str]) -> str:
         return (
             f"the target is out of reach by {' and '.join(short)}; send one within the workspace "
             "and the joints' ranges"
+        )
+    if record["led_away"]:
+        return (
+            f"the tool has been led {1e3 * record['led_away']:.0f} mm from its target, and no "
+            "spring brings it back; raise admittance.stiffness, or change the mode"
         )
     return ""
 

@@ -31,6 +31,8 @@ class Host:
         self._time = scalar_field(measured, "time")
         self._has_torque = scalar_field(measured, "has_torque")
         self._has_wrench = scalar_field(measured, "has_wrench")
+        self.speed_scale = scalar_field(measured, "speed_scale")
+        self.speed_scale.value, measured.has_speed_scale = 1.0, True
         self.sources = self._locate_terms()
         self._addresses = address_of(block), address_of(self.sources)
         self._cycle = library().cycle

@@ -11,6 +11,7 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.shapes import MAX_WAYPOINTS
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.realtime.turns import continuous_path
 
 MAX_START_DISTANCE = 0.05  # rad
 MAX_POINTS = 100_000
@@ -112,7 +113,7 @@ def condensed(
     if not 1 <= len(stamps) <= MAX_POINTS:
         raise ContactControlError(f"a trajectory needs 1 to {MAX_POINTS} points, got {len(stamps)}")
     shape = (len(stamps), len(q))
-    points = _table("positions", positions, shape)
+    points = continuous_path(settings.arm, q, _table("positions", positions, shape))
     slopes = None if velocities is None else _table("velocities", velocities, shape)
     _check_waypoints(settings, q, stamps, points)
     if slopes is not None and np.abs(slopes[-1]).max() > _RESTING_SPEED:

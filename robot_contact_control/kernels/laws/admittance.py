@@ -9,7 +9,7 @@ import math
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.block import Block
 from robot_contact_control.kernels.codes import Mode, Reason
-from robot_contact_control.kernels.geometry import pose_error
+from robot_contact_control.kernels.geometry import linear, minus, norm, pose_error
 from robot_contact_control.kernels.intrinsics import kernel, scratch
 from robot_contact_control.kernels.kinematics import (
     add_null_motion,
@@ -29,6 +29,7 @@ from robot_contact_control.kernels.laws.feedforward import start_torque
 from robot_contact_control.kernels.laws.touch import feed_forward
 from robot_contact_control.kernels.linalg import (
     add_scaled,
+    all_within,
     approach,
     clip,
     copy,
@@ -46,6 +47,8 @@ from robot_contact_control.kernels.state import State
 INNER_DAMPING_RATIO = 0.7
 DEADBAND_LEVER = 0.15  # m: turns the deadband into a moment
 _HIDDEN_SHARE = 0.3  # of the stiction that an unconfirmed offset may hide
+_RESTING_SPEED = 1e-4  # m/s
+_FAR = 0.005  # m
 _GATE_RATE = 20.0  # 1/s
 _RETURN_RATE = 20.0  # 1/s, on axes that are not selected
 
@@ -61,7 +64,7 @@ def _model_error(block: Block, axis: int) -> float:
 
 
 @kernel
-def gate(block: Block, wrench: Array, deadband: float) -> None:
+def _gate(block: Block, wrench: Array, deadband: float) -> None:
     """Scale a force and a moment from nothing at the deadband to all of it at twice that.
 
     Without a sensor the deadband grows with the model's error, and is held against a smoothed
@@ -85,7 +88,7 @@ def gate(block: Block, wrench: Array, deadband: float) -> None:
 
 
 @kernel
-def integrate_axis(state: State, axis: int, force: float, stiffness: float) -> None:
+def _integrate_axis(state: State, axis: int, force: float, stiffness: float) -> None:
     """Advance one axis's velocity by an implicit Euler step, which is stable for any gains."""
     tuning, twist, dt = state.gains.tuning, state.laws.admittance_twist, state.clock.dt
     calm = 1.0 - state.chatter.cut
@@ -96,12 +99,12 @@ def integrate_axis(state: State, axis: int, force: float, stiffness: float) -> N
 
 
 @kernel
-def move_compliant(block: Block) -> None:
+def _move_compliant(block: Block) -> None:
     """Move the compliant reference at the plain twist plus the admittance's, within limits."""
     state, chain, n = block.state, block.chain, block.chain.joints
     compliant, twist, factor = state.compliant, scratch(6), scratch(6, 6)
     copy(state.reference.twist, twist, 6)
-    add_scaled(1.0, state.laws.admittance_twist, twist, 6)
+    add_scaled(state.speed_scale, state.laws.admittance_twist, twist, 6)
     factor_damped(chain, compliant.jacobian, least_damping(chain), factor)
     copy(state.reference.v, compliant.v, n)
     for _ in range(2):
@@ -129,15 +132,26 @@ def _give_way(block: Block, static: Array) -> None:
     for axis in range(6):
         external[axis] = state.external_wrench[axis] if selected[axis] else 0.0
     deadband = tuning.admittance_sensorless_deadband
-    gate(block, external, tuning.admittance_deadband if state.sensor.present else deadband)
+    _gate(block, external, tuning.admittance_deadband if state.sensor.present else deadband)
     for axis in range(6):
         if selected[axis]:
             stiffness = 0.0 if state.chosen.mode == Mode.AUTO else tuning.admittance_stiffness[axis]
             static[axis] = state.laws.wrench[axis] - stiffness * offset[axis]
-            integrate_axis(state, axis, static[axis] + external[axis], stiffness)
+            _integrate_axis(state, axis, static[axis] + external[axis], stiffness)
         else:
             state.laws.admittance_twist[axis] = -_RETURN_RATE * offset[axis]
-    move_compliant(block)
+    _move_compliant(block)
+
+
+@kernel
+def led_away(state: State) -> float:
+    """Return how far from its target the tool has been left, with no force and no spring."""
+    if state.gains.structure.mode != Mode.ADMITTANCE or not state.goal.given:
+        return 0.0
+    idle = all_within(state.goal.wrench, 0.0, 6) and not state.detector.in_contact
+    idle = idle and all_within(state.compliant.twist, _RESTING_SPEED, 3)
+    distance = norm(minus(linear(state.compliant.position), linear(state.reference.position)))
+    return distance if idle and distance > _FAR else 0.0
 
 
 @kernel

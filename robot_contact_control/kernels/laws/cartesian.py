@@ -117,6 +117,12 @@ def spring_bounds(state: State) -> tuple[float, float]:
 
 
 @kernel
+def posture_frequency(state: State) -> float:
+    """Return the natural frequency at which spare joints return to the posture."""
+    return min(state.gains.tuning.impedance_nullspace_frequency, frequency_ceiling(state))
+
+
+@kernel
 def apply_wrench(
     block: Block, reference: Reference, jacobian: Array, mobility: Array, wrench: Array
 ) -> None:
@@ -124,7 +130,7 @@ def apply_wrench(
     state, n = block.state, block.chain.joints
     error, error_rate, torque = scratch(MAX_JOINTS), scratch(MAX_JOINTS), scratch(MAX_JOINTS)
     still, reaction, factor = scratch(6), scratch(6), scratch(6, 6)
-    frequency = min(state.gains.tuning.impedance_nullspace_frequency, frequency_ceiling(state))
+    frequency = posture_frequency(state)
     subtract(reference.q, block.measured.q, error, n)
     subtract(reference.v, block.measured.v, error_rate, n)
     scale(frequency**2, error, n)

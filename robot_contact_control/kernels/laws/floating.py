@@ -5,6 +5,8 @@ from robot_contact_control.kernels.intrinsics import kernel
 from robot_contact_control.kernels.linalg import add_scaled, multiply, scale
 from robot_contact_control.kernels.switching import anchor
 
+_BRAKING_RATE = 20.0  # 1/s, for the motion that the last law has left it with
+
 
 @kernel
 def floating(block: Block) -> None:
@@ -12,5 +14,6 @@ def floating(block: Block) -> None:
     state, n = block.state, block.chain.joints
     anchor(block)
     multiply(state.terms.mass, block.measured.v, state.torque, n, n)
-    scale(-state.gains.tuning.float_damping_rate, state.torque, n)
+    rate = max(state.gains.tuning.float_damping_rate, _BRAKING_RATE * state.limp.braking)
+    scale(-rate, state.torque, n)
     add_scaled(1.0, state.terms.gravity, state.torque, n)

@@ -23,6 +23,7 @@ _FREE_SHARE = 0.7  # of the approach speed: any slower, and something may be in 
 _PRESSED_SHARE = 0.7  # of the target force, which counts as contact without a sensor
 _LEAST_PRESS = 1.5  # times `detector.sensor_threshold`, likewise
 _FOLLOWING_RATE = 2.5  # 1/s: slow, so that the touch itself winds nothing up
+_CATCH_RATE = 2.0  # of the frequency ceiling
 _LOST = 0.01  # of a firm touch
 _PRESSING_RATE = 50.0  # 1/s
 
@@ -57,6 +58,20 @@ def guide(state: State, axis: int, wanted_speed: float, speed: float, mass: floa
 
 
 @kernel
+def _catch(state: State, wanted: float, speed: float, mass: float) -> float:
+    """Return the force that brakes a guarded press whose surface has dropped away.
+
+    The speed shows that sooner than any force reading, so all the damping that the delay allows
+    acts on whatever it has above the creep.
+    """
+    sign = 1.0 if wanted > 0.0 else -1.0
+    over = max(0.0, sign * speed - state.guard.speed - state.guard.chase)
+    return (
+        sign * max(0.0, _CATCH_RATE * frequency_ceiling(state) - _damping_rate(state)) * mass * over
+    )
+
+
+@kernel
 def regulate(
     state: State, axis: int, wanted: float, applied: float, speed: float, mass: float
 ) -> float:
@@ -84,7 +99,8 @@ def regulate(
     _integrate(state, axis, clip(error, damping * (lower - speed), damping * (upper - speed)))
     active = forward + laws.integral[axis]
     refill(state, damping * speed**2)
-    return afford_power(state, active * speed) * active - damping * speed
+    braking = _catch(state, wanted, speed, mass) if state.guard.active else 0.0
+    return afford_power(state, active * speed) * active - damping * speed - braking
 
 
 @kernel
