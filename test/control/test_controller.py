@@ -132,7 +132,7 @@ def test_torque_stays_finite_and_within_its_limits_whatever_comes_in(seed, wildn
     random, controller = np.random.default_rng(seed), Controller.from_urdf(ARM.path)
     limit, q = np.array(controller.parameters["limits.torque"]), Q.copy()
     controller.activate(q, V)
-    before = controller.step(0.0, q, V).torque
+    before = controller.step(0.0, q, V)
     for cycle in range(1, 500):
         if random.random() < 0.05:
             act(controller, random)
@@ -144,5 +144,6 @@ def test_torque_stays_finite_and_within_its_limits_whatever_comes_in(seed, wildn
         out = controller.step(float(inputs[0][0]), *inputs[1:])
         assert np.isfinite([*out.torque, *out.position, *out.external_wrench]).all()
         assert (np.abs(out.torque) <= limit).all()
-        assert wildness or np.abs(out.torque - before).max() <= 1 + 1e-9
-        before = out.torque
+        if not (out.stop or before.stop):  # else the plant's own stop has the arm, not this torque
+            assert np.abs(out.torque - before.torque).max() <= 1 + 1e-9, (cycle, out.fault)
+        before = out

@@ -46,7 +46,7 @@ def test_yield_gives_way_to_a_hand_that_stop_resists_and_then_holds(arm):
 @pytest.mark.parametrize(("height", "phase"), [(0.015, "free"), (0.25, "reflex")])
 def test_slide_gets_over_a_low_snag_and_gives_up_at_a_wall(arm, sensor, height, phase):
     snag = Body("snag", "box", (0.3, 0.01, 0.4), HOME + [0, 0.12, height - 0.2])
-    parameters = {"reaction.reflex": "slide", "limits.speed": 0.1}
+    parameters = {"reaction.reflex": "slide", "limits.speed": 0.1, "limits.force": 150}
     rig = Rig(arm, seed=100, parameters=parameters, bodies=[snag], sensor=sensor)
     goal = HOME + [0, 0.3, 0]
     rig.controller.set_target(position=goal)

@@ -42,7 +42,7 @@ def test_seeds_draw_every_arm_and_mode_and_each_number_of_faults():
         (BadInput("v", "zeroed", 0.01), lambda v: 0 * v[-1]),
         (BadInput("v", "zeroed", 0.01, SAMPLE), lambda v: v[-1]),
     ],
-    ids=str,
+    ids=lambda value: "" if callable(value) else str(value),
 )
 def test_fault_reaches_the_controller(fault, expected):
     loop = Loop()

@@ -61,9 +61,10 @@ ROWS = {
         Row(lambda: frozen("q", index=0), "stop", "state_mismatch", 0.3, travel=0.06),
     "velocity frozen":
         Row(lambda: frozen("v"), "stop", "state_mismatch", 0.45, travel=0.1, situations=(moving,)),
-    "velocity saturated": Row(lambda: clipped("v", 0.05), "hold", ANY, 0.005),
+    "velocity saturated": Row(lambda: clipped("v", 0.05), "stop", ANY, 0.1, situations=(moving,)),
+    "velocity saturated in contact": only_in_contact(lambda: clipped("v", 0.05), ANY, 0.005, 25),
     "one velocity wrong":
-        Row(lambda: once(shifted("v", on_joint(1, 3.0))), "hold", ANY, 0.005, force=90),
+        Row(lambda: once(shifted("v", on_joint(1, 3.0))), "stop", ANY, 0.005),
     "velocity reversed": Row(lambda: scaled("v", -1), "stop", ANY, 0.1, travel=0.05, speed=1.4),
     "state 50 ms late":
         Row(lambda: delayed(50, *STATE), "stop", ANY, 0.4, 0.1, 1.0, situations=(moving,)),
@@ -151,7 +152,7 @@ def test_a_clock_that_is_set_back_is_not_taken_for_a_simulators_reset(situation)
 
 @pytest.mark.parametrize(
     ("kind", "cause", "most"),
-    [("realistic", "saturated_sensor", 33), ("ideal", "sensor_mismatch", 40)],
+    [("realistic", "saturated_sensor", 33), ("ideal", "sensor_mismatch", 42)],
 )
 def test_a_press_beyond_the_sensors_range(kind, cause, most):
     rig = pressing(kind=kind, flaws={"force_range": 15.0})

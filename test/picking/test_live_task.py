@@ -66,25 +66,29 @@ def test_the_task_is_started_paused_and_cancelled_over_ros(tmp_path):
 def test_a_grippers_driver_and_an_outside_policy_reach_the_cycle():
     with live(Simulation("ideal")) as rig:
         publish, commands = rig.client.publish, rig.collect(JointState, "gripper_command")
+        action = joint_message(["z", "x"], position=[1.0, 0.0])
+        rig.until(lambda: rig.record.action[2] > 0.019, lambda: publish("target_action", action))
+        rig.until(lambda: rig.record.action[2] == 0)
+        assert rig.fault == "none"
+
         publish("target_grip", joint_message(["width"], position=[0.0], effort=[500.0]))
         rig.diagnosed("grip.max_force", "last_refusal")
         rig.until(lambda: rig.record.grip_force == 40)
         publish("target_grip", joint_message(["width"], position=[0.0], effort=[5.0]))
         rig.until(lambda: commands and commands[-1].effort[0] == 5)
         fingers = joint_message(["left", "right"], position=[0.02, 0.02], effort=[5.0, -5.0])
-        rig.until(lambda: rig.record.holding, lambda: publish("gripper_state", fingers))
-        rig.run(0.1)
         slip, load = Vector3Stamped(), InertiaStamped()
-        slip.vector.z, load.inertia.m = 0.0005, 0.01
-        rig.until(
-            lambda: commands and commands[-1].effort[0] > 9, lambda: publish("pad_slip", slip)
-        )
-        publish("held_load", load)
-        rig.until(lambda: rig.record.load_mass == 0.01)
+        load.inertia.m = 0.01
 
         def send(*topics):
-            for topic in topics:
-                publish(topic, {"gripper_state": fingers, "pad_slip": slip}[topic])
+            messages = {"gripper_state": fingers, "pad_slip": slip, "held_load": load}
+            for topic in topics or messages:
+                publish(topic, messages[topic])
+
+        rig.until(lambda: rig.record.load_mass == 0.01 and rig.record.holding, send)
+        rig.run(0.1, send)
+        slip.vector.z = 0.0005
+        rig.until(lambda: commands and commands[-1].effort[0] > 9, send)
 
         for silent, other in permutations(["gripper_state", "pad_slip"]):
             rig.diagnosed("active", each=partial(send, silent, other))
@@ -92,7 +96,5 @@ def test_a_grippers_driver_and_an_outside_policy_reach_the_cycle():
             rig.diagnosed(f"{silent} has stopped", each=partial(send, other))
             assert rig.record.holding and rig.record.grip_force > 9
 
-        action = joint_message(["z", "x"], position=[1.0, 0.0])
-        rig.until(lambda: rig.record.action[2] > 0.019, lambda: publish("target_action", action))
-        rig.until(lambda: rig.record.action[2] == 0)
-        assert rig.fault == "none"
+        rig.until(lambda: rig.fault == "stale_gripper")
+        assert rig.record.holding
