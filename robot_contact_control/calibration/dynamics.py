@@ -21,6 +21,9 @@ from robot_contact_control.parameters.settings import Settings
 _LEAST_TRAVEL = 0.1  # rad, or 0.1 of the reach on a prismatic joint
 _DETERMINED = 0.15  # the share of its prior deviation that an unknown may keep
 _SIGNIFICANT = 3.0  # deviations
+_CONTRADICTED = 2.0  # deviations from its present value, beyond which even a vague one is better
+_HARMED = 1.2  # times a joint's error, if its vague values are left alone
+_LINK_FRICTION = 0.25  # of the torque scale: a geared motor has more
 _PAYLOAD_CHANGE = 16.0  # χ² of four numbers, passed by chance 3 times in 1000
 _LIGHTEST_PAYLOAD = 1e-3  # of the moving mass
 _OTHER_TOOL = 8.0  # the prior on a last link that is not the described one
@@ -28,12 +31,14 @@ _WORSE = 1.5  # times the error of a full fit, from which a payload alone does n
 _CONTACT_DEVIATIONS = 6.0
 _CONTACT_FLOOR = 0.12  # of the torque scale
 _CONTACT_MARGIN = 0.3  # s left out on each side
+_CONTACT_LOOKS = 3
 _MOST_CONTACT = 0.3  # of the log
 _DOUBTFUL_ERROR, _HOPELESS_ERROR = 0.12, 0.35  # of the torque scale plus the friction
+_WRIST_SHARE = 0.4  # of the largest torque scale: sensors and cables do not shrink with the lever
 _IMPLAUSIBLE_LINK = 8.0  # prior deviations
 _CAUSES = (
     "contact, a description of another arm, joints in another order, or a wrong "
-    "robot.effort_scale, robot.effort_includes_gravity or robot.gravity"
+    "robot.effort_source, robot.effort_scale, robot.effort_includes_gravity or robot.gravity"
 )
 
 
@@ -55,7 +60,8 @@ class DynamicsFit:
         fit = self._without_contact(fit)
         fit = self._payload_alone(fit) or self._links_and_payload(fit)
         self.fit = self._without_undetermined(fit)
-        self._check_errors()
+        self.doubtful = self._check_errors()
+        self._check_source()
         self._report()
 
     def parameters(self, x: Array) -> dict[str, Any]:
@@ -117,27 +123,35 @@ class DynamicsFit:
     def _friction(self, fit: Fit) -> Array:
         return self.unknowns.values(fit.x)[self.unknowns.part(COULOMB)]
 
-    def _without_contact(self, fit: Fit) -> Fit:
-        motion = self.regression.motion
+    def _touched(self, fit: Fit) -> Mask:
         bound = np.maximum(
             _CONTACT_DEVIATIONS * fit.noise, _CONTACT_FLOOR * self.unknowns.torque_scale
         )
-        bound = bound + 2.0 * self._friction(fit) * motion.sticking
+        bound = bound + 2.0 * self._friction(fit) * self.regression.motion.sticking
         touched = binary_opening((np.abs(fit.errors) > bound).any(axis=1), np.ones(2))
-        if not touched.any():
-            return fit
-        touched = binary_dilation(touched, iterations=round(_CONTACT_MARGIN / STEP))
-        spans = [motion.time[span] for (span,) in find_objects(label(touched)[0])]
-        where = ", ".join(f"{span[0]:.1f} to {span[-1]:.1f} s" for span in spans[:5])
-        where += ", ..." if len(spans) > 5 else ""
-        if touched.mean() > _MOST_CONTACT:
-            raise ContactControlError(
-                f"{touched.mean():.0%} of the log looks like contact ({where}); "
-                "calibration needs a log in which nothing touches the arm"
-            )
-        self._findings.warnings.append(f"left out what looks like contact: {where}")
-        self.free = ~touched
-        return self._fit(fit.prior, fit)
+        return np.asarray(binary_dilation(touched, iterations=round(_CONTACT_MARGIN / STEP)))
+
+    def _without_contact(self, fit: Fit) -> Fit:
+        """Leave out what looks like contact. One contact can hide another, so look again."""
+        where = ""
+        for _ in range(_CONTACT_LOOKS):
+            touched = self._touched(fit) | ~self.free
+            if not (touched & self.free).any():
+                break
+            time = self.regression.motion.time
+            spans = [time[span] for (span,) in find_objects(label(touched)[0])]
+            where = ", ".join(f"{span[0]:.1f} to {span[-1]:.1f} s" for span in spans[:5])
+            where += ", ..." if len(spans) > 5 else ""
+            if touched.mean() > _MOST_CONTACT:
+                raise ContactControlError(
+                    f"{touched.mean():.0%} of the log looks like contact ({where}); "
+                    "calibration needs a log in which nothing touches the arm"
+                )
+            self.free = ~touched
+            fit = self._fit(fit.prior, fit)
+        if where:
+            self._findings.warnings.append(f"left out what looks like contact: {where}")
+        return fit
 
     def _payload_mass(self, fit: Fit) -> tuple[float, float]:
         """Return the payload's mass, and the least mass that is more than chance."""
@@ -171,7 +185,7 @@ class DynamicsFit:
         self._findings.left_alone.append(
             "robot.link_corrections and robot.armature: kept from the earlier calibration"
         )
-        if fit.deviation[unknowns.payload.start] > _DETERMINED:
+        if fit.deviation[unknowns.payload.start] > _DETERMINED and not self._payload_changed(fit):
             return self._holding(fit, unknowns.payload)
         return fit if mass > least else self._without_payload(fit)
 
@@ -187,7 +201,11 @@ class DynamicsFit:
 
     def _without_undetermined(self, fit: Fit) -> Fit:
         unknowns = self.unknowns
-        held = (fit.deviation > _DETERMINED) & (np.arange(unknowns.size) >= unknowns.payload.stop)
+        held = (fit.deviation > _DETERMINED) & (np.abs(fit.x) < _CONTRADICTED * fit.deviation)
+        held[: unknowns.payload.stop] = False
+        if held.any():  # values may each be in doubt, while their sum is not
+            unharmed = self._holding(fit, held).noise < _HARMED * fit.noise
+            held[unknowns.payload.stop :] &= np.tile(unharmed, len(PER_JOINT))
         # Links count only in combinations, so one is left alone only if the log is blind to it.
         seen = np.diag(fit.information)[unknowns.links].reshape(-1, INERTIA_SIZE).sum(axis=1) > 1.0
         held[unknowns.links] = np.repeat(~seen, INERTIA_SIZE) & (fit.prior[unknowns.links] > 0)
@@ -202,8 +220,12 @@ class DynamicsFit:
         self.covariance = fit.covariance
         return self._holding(fit, held) if held.any() else fit
 
-    def _check_errors(self) -> None:
-        share = self.fit.noise / (self.unknowns.torque_scale + self._friction(self.fit))
+    def _check_errors(self) -> bool:
+        """Raise if the fit is no explanation of the log, and return whether it is a poor one."""
+        scale = self.unknowns.torque_scale
+        revolute = ~self._settings.arm.prismatic
+        scale = np.maximum(scale, _WRIST_SHARE * scale.max(where=revolute, initial=0.0) * revolute)
+        share = self.fit.noise / (scale + self._friction(self.fit))
         worst = int(np.argmax(share))
         left = f"{self.fit.noise[worst]:.2g} Nm of error is left in {self._names[worst]}"
         links = self.unknowns.links
@@ -216,8 +238,24 @@ class DynamicsFit:
                 f"to explain this log, the link on {name} would have to be quite unlike its "
                 f"description. Causes: {_CAUSES}"
             )
-        if share[worst] > _DOUBTFUL_ERROR:
+        if doubtful := bool(share[worst] > _DOUBTFUL_ERROR):
             self._findings.warnings.append(f"{left}, which is a lot. Causes: {_CAUSES}")
+        return doubtful
+
+    def _check_source(self) -> None:
+        unknowns, fit = self.unknowns, self.fit
+        rotors = unknowns.part(ARMATURE)
+        seen = fit.prior[rotors] > 0
+        if self._settings["robot.effort_source"] != "motor" or not seen.any():
+            return
+        chance = _SIGNIFICANT * fit.deviation[rotors] * unknowns.scale[rotors]
+        geared = (unknowns.values(fit.x)[rotors] > chance)[seen].mean() > 0.5
+        if not geared and np.median(self._friction(fit) / unknowns.torque_scale) < _LINK_FRICTION:
+            self._findings.warnings.append(
+                "the torques show little friction and no rotor inertia, as those of joint torque "
+                "sensors do. If they are, calibrate with --set robot.effort_source=link, which "
+                "keeps the motors' friction and armature"
+            )
 
     def _report(self) -> None:
         unknowns, fit, findings = self.unknowns, self.fit, self._findings

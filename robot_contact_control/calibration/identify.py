@@ -1,11 +1,13 @@
 """Calibration from end to end: a log in, parameters out."""
 
+from robot_contact_control.calibration.conventions import check_conventions
 from robot_contact_control.calibration.dynamics import DynamicsFit
 from robot_contact_control.calibration.findings import Findings
 from robot_contact_control.calibration.model_errors import model_errors
 from robot_contact_control.calibration.motion import smooth, usable
 from robot_contact_control.calibration.sensor import fit_sensor
 from robot_contact_control.calibration.thresholds import set_thresholds, with_changes
+from robot_contact_control.errors import ContactControlError
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.recording.samples import Samples
 
@@ -16,7 +18,11 @@ def calibrate(settings: Settings, log: Samples) -> Findings:
     """Identify the arm that made a contact-free log, starting from what `settings` say of it."""
     findings, log = Findings(), usable(log)
     motion = smooth(settings, log)
-    dynamics = DynamicsFit(settings, motion, findings)
+    try:
+        dynamics = DynamicsFit(settings, motion, findings)
+    except ContactControlError:
+        check_conventions(settings, motion)
+        raise
     findings.model_errors = model_errors(dynamics, findings)
     fit_sensor(settings, motion, dynamics.free, findings)
     set_thresholds(settings, log, dynamics, findings)

@@ -12,6 +12,7 @@ from robot_contact_control.calibration.unknowns import COULOMB, Unknowns, regres
 from robot_contact_control.parameters.settings import Settings
 
 _LEAST_ERROR = 1e-3  # of the torque scale
+_FIRST_ERROR, _FIRST_STUCK_ERROR = 0.2, 5.0  # the same
 _MEDIAN_TO_DEVIATION = 1.4826
 _STICKING_LENGTH = 50.0  # samples over which a stuck joint's friction stays the same
 _OUTLIER = 3.0  # deviations at which a sample has half its weight
@@ -55,7 +56,7 @@ class Regression:
 
     def fit(self, prior: Array, rows: Mask, start: Fit | None = None, rounds: int = 2) -> Fit:
         """Fit to these samples. Each round weighs them anew by the errors that are left."""
-        x = np.zeros(self.unknowns.size) if start is None else start.x * (prior > 0)
+        x = self._first_guess(prior, rows) if start is None else start.x * (prior > 0)
         errors = self.errors(x) if start is None else start.errors
         for _ in range(rounds):
             weights = self._weights(x, errors, rows)
@@ -69,6 +70,15 @@ class Regression:
     def refit(self, fit: Fit, rows: Mask) -> Array:
         """Return the x that the same weights and prior give on only these samples."""
         return self._solve(fit.x, fit.prior, fit.weights * rows[:, None])[0]
+
+    def _first_guess(self, prior: Array, rows: Mask) -> Array:
+        """Fit with weights that owe nothing to the present model.
+
+        Its errors would pass for noise: the worse it is, the less the log could correct it.
+        """
+        deviation = np.where(self.motion.sticking, _FIRST_STUCK_ERROR, _FIRST_ERROR)
+        weights = rows[:, None] / (deviation * self.unknowns.torque_scale)
+        return self._solve(np.zeros_like(prior), prior, weights)[0]
 
     def _sliding_errors(self, errors: Array, rows: Mask) -> list[Array]:
         sliding = rows[:, None] & ~self.motion.sticking

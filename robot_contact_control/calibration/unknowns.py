@@ -90,6 +90,8 @@ class Unknowns:
                 self.present[part] = settings[self.in_use[name]]
             self.scale[part] = self.torque_scale * (0.3 if name == ARMATURE else 1.0)
             if name != OFFSET:
+                # A described value is often a simulator's placeholder, so zero is always plausible.
+                self.scale[part] = np.maximum(self.scale[part], self.present[part])
                 self.lower[part] = -self.present[part] / self.scale[part]
 
     def part(self, name: str) -> slice:

@@ -10,8 +10,12 @@ from detection import false_alarms
 from force_control import wipe_error
 
 from robot_contact_control import ContactControlError
+from robot_contact_control.calibration.dynamics import DynamicsFit
+from robot_contact_control.calibration.findings import Findings
 from robot_contact_control.calibration.identify import calibrate
+from robot_contact_control.calibration.motion import smooth
 from robot_contact_control.calibration.thresholds import with_changes
+from robot_contact_control.calibration.unknowns import torque_scale
 from robot_contact_control.model.corrections import link_inertias, pseudo_inertia
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.plants.imperfections import draw
@@ -117,6 +121,50 @@ def test_a_joint_that_stands_still_keeps_its_friction():
     assert found.changes["robot.friction.coulomb"][5] == 0.7
     assert np.isnan(found.estimates["robot.friction.coulomb"].deviation[5])
     assert any(line.startswith("robot.friction.coulomb of joint6") for line in found.left_alone)
+
+
+def without_drives(samples):
+    """The torques that sensors behind the gears would give, while the joints slide."""
+    acceleration = np.gradient(samples.v, samples.time, axis=0)
+    drives = (
+        SETTINGS.arm.coulomb * TRUTH.coulomb_scale * np.sign(samples.v)
+        + SETTINGS.arm.viscous * TRUTH.viscous_scale * samples.v
+        + SETTINGS["robot.armature"] * acceleration
+    )
+    return replace(samples, torque=samples.torque - drives)
+
+
+def fitted(samples, changes):
+    settings, found = with_changes(SETTINGS, changes), Findings()
+    DynamicsFit(settings, smooth(settings, samples), found)
+    return found
+
+
+@pytest.mark.parametrize("name", ["robot.friction.coulomb", "robot.friction.viscous"])
+def test_joint_torque_sensors_are_named_whatever_friction_is_described(name):
+    found = fitted(without_drives(log()), {name: 10.0})
+    assert max(found.changes[name]) < 0.1
+    assert "--set robot.effort_source=link" in found.warnings[-1]
+
+
+def test_a_vague_friction_that_is_clearly_not_zero_is_set():
+    ripple = 0.5 * np.sin(np.outer(log().time, [2.3, 3.7, 5.9])).sum(axis=1)
+    torque = log().torque + np.outer(ripple + 12.0 * log().v[:, 1], np.eye(6)[1])
+    found = fitted(replace(log(), torque=torque), {"robot.friction.viscous": 0.0})
+    estimate = found.estimates["robot.friction.viscous"]
+    truth = 12.0 + SETTINGS.arm.viscous[1] * TRUTH.viscous_scale[1]
+    assert estimate.deviation[1] > 0.15 * torque_scale(SETTINGS)[1]
+    assert estimate.value[1] == pytest.approx(truth, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong", "right"),
+    [("robot.effort_source", "link", "motor"), ("robot.effort_includes_gravity", False, "true")],
+)
+def test_a_wrong_convention_is_refused_with_the_right_one(name, wrong, right):
+    geared = replace(log(), torque=log().torque + 10.0 * log().v)
+    with pytest.raises(ContactControlError, match=f"add --set {name}={right}"):
+        calibrate(with_changes(SETTINGS, {name: wrong}), geared)
 
 
 def test_a_slow_uneven_log_with_gaps_and_bad_rows_gives_the_same():
