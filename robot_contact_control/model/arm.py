@@ -64,8 +64,8 @@ def load_arm(
     """Load the chain that ends at the link `tool_frame`.
 
     `description` is a path to a URDF or xacro file, a `package://` URL, or XML text. `base_frame`
-    is a link that is fixed to the URDF's root, by default the root itself. `gravity` is on the
-    root's axes. Joints off the chain are locked as near to zero as their limits allow.
+    is any link, by default the URDF's root. `gravity` is on the root's axes. Joints off the chain,
+    and those that carry the base, are locked as near to zero as their limits allow.
     """
     gravity = as_vector("gravity", gravity, 3)
     urdf = load_urdf(description, xacro_arguments)

@@ -21,19 +21,15 @@ def find_chain(tree: Tree, base_frame: str, tool_frame: str) -> list[Joint]:
     for kind, name in (("base frame", base_frame), ("tool frame", tool_frame)):
         if not isinstance(name, str) or name not in tree.links:
             raise unknown_name(kind, name, tree.links)
-    for joint in tree.path_to(base_frame):
-        if joint.kind != "fixed":
-            raise ContactControlError(
-                f"the base frame {base_frame!r} must be fixed to the root {tree.root!r}, "
-                f"but the {joint.kind} joint {joint.name!r} moves it"
-            )
-    chain = [joint for joint in tree.path_to(tool_frame) if joint.kind != "fixed"]
+    carrying = tree.path_to(base_frame)
+    chain = [j for j in tree.path_to(tool_frame) if j.kind != "fixed" and j not in carrying]
     for joint in chain:
         _check_kind(joint)
     if not MIN_JOINTS <= len(chain) <= MAX_JOINTS:
         raise ContactControlError(
             f"an arm needs {MIN_JOINTS} to {MAX_JOINTS} moving joints, but the chain from "
-            f"{base_frame!r} to the tool frame {tool_frame!r} has {len(chain)}"
+            f"{base_frame!r} to the tool frame {tool_frame!r} has {len(chain)}; choose other "
+            "links for robot.base_frame or robot.tool_frame"
         )
     return [_with_limits(joint) for joint in chain]
 

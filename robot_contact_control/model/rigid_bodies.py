@@ -1,5 +1,7 @@
 """Building the Pinocchio model of a chain."""
 
+import logging
+
 import numpy as np
 import pinocchio as pin
 
@@ -12,6 +14,9 @@ _ALIGNED_JOINTS = {
     "revolute": (pin.JointModelRX, pin.JointModelRY, pin.JointModelRZ),
     "prismatic": (pin.JointModelPX, pin.JointModelPY, pin.JointModelPZ),
 }
+_UPRIGHT = 0.01  # rad between gravity and an axis about which the base may turn unnoticed
+
+_log = logging.getLogger(__name__)
 
 
 def build_model(tree: Tree, chain: list[Joint], base_frame: str, gravity: Array) -> pin.Model:
@@ -19,9 +24,7 @@ def build_model(tree: Tree, chain: list[Joint], base_frame: str, gravity: Array)
 
     Every other joint is locked. `gravity` is on the axes of the URDF's root.
     """
-    base_in_root = pin.SE3.Identity()
-    for joint in tree.path_to(base_frame):
-        base_in_root = base_in_root * joint.origin
+    base_in_root = _base_in_root(tree, base_frame, gravity)
     model = pin.Model()
     model.name = tree.element.get("name", "arm")
     model.gravity = pin.Motion(base_in_root.rotation.T @ gravity, np.zeros(3))
@@ -46,6 +49,23 @@ def build_model(tree: Tree, chain: list[Joint], base_frame: str, gravity: Array)
             model.appendBodyToJoint(index, inertia, placement)
     check_model(model, chain)
     return model
+
+
+def _base_in_root(tree: Tree, base_frame: str, gravity: Array) -> pin.SE3:
+    """Return the base's placement, and warn of each locked joint that could tilt it."""
+    placement = pin.SE3.Identity()
+    for joint in tree.path_to(base_frame):
+        position = locked_position(tree, joint)
+        placement = placement * joint.origin * _motion(joint, position)
+        axes = np.eye(3) if joint.kind == "floating" else placement.rotation @ joint.axis
+        turns = joint.kind not in ("fixed", "prismatic")
+        if turns and np.linalg.norm(np.cross(axes, gravity)) > _UPRIGHT * np.linalg.norm(gravity):
+            _log.warning(
+                "joint %r can tilt the base frame %r, and is taken to stay at %g; anywhere else "
+                "the arm's weight is wrong, unless robot.gravity is turned to match",
+                *(joint.name, base_frame, position),
+            )
+    return placement
 
 
 def _add_joint(model: pin.Model, parent: int, placement: pin.SE3, joint: Joint) -> int:

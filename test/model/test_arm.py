@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pinocchio as pin
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from model.arm_descriptions import LIMIT, chain, joint, link, random_arms, robot
 
@@ -12,6 +12,7 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.arm import load_arm
 from robot_contact_control.model.chain import DEFAULT_EFFORT, DEFAULT_VELOCITY
 from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.model.urdf import parse_urdf
 
 QUICK = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 
@@ -149,8 +150,31 @@ def test_bad_description_names_its_cause(cause, capfd):
 def test_bad_frames_are_named():
     with pytest.raises(ContactControlError, match="tool frame 'tol'; did you mean 'tool'"):
         load_arm(chain(), "tol")
-    with pytest.raises(ContactControlError, match="must be fixed to the root"):
-        load_arm(chain(3), "tool", base_frame="l1")
+    with pytest.raises(ContactControlError, match="has 1; choose other links"):
+        load_arm(chain(3), "tool", base_frame="l2")
+
+
+@QUICK
+@given(random_arms())
+def test_a_base_frame_behind_a_joint_locks_that_joint(case):
+    urdf, q = case
+    whole = Kinematics(load_arm(urdf, "tool"))
+    assume(len(q) > 2)
+    q[0] = np.clip(0.0, whole.arm.lower[0], whole.arm.upper[0])
+    base = parse_urdf(urdf).joints[whole.arm.joint_names[0]].child
+    rest = Kinematics(load_arm(urdf, "tool", base_frame=base))
+    assert rest.arm.joint_names == whole.arm.joint_names[1:]
+    origin, axes = whole.frame_pose(base, q)
+    tool = origin + axes @ rest.tool_pose(q[1:])[0]
+    np.testing.assert_allclose(tool, whole.tool_pose(q)[0], atol=1e-10)
+    np.testing.assert_allclose(rest.gravity_torque(q[1:]), whole.gravity_torque(q)[1:], atol=1e-10)
+
+
+def test_a_locked_joint_is_warned_of_only_if_it_can_tilt_the_base(caplog):
+    load_arm(chain(3), "tool", base_frame="l1", gravity=(0, 9.81, 0))
+    assert not caplog.text
+    load_arm(chain(3), "tool", base_frame="l1")
+    assert "can tilt the base frame 'l1'" in caplog.text
 
 
 @settings(QUICK, max_examples=300)
