@@ -11,7 +11,7 @@ from robot_contact_control.recording.incidents import FAILURE, Incident
 from robot_contact_control.scenarios.witness import Testimony
 from robot_contact_control.tasks.motion import Pose
 from robot_contact_control.tasks.picking.states import TaskReport
-from robot_contact_control.tasks.recovery import Report, State
+from robot_contact_control.tasks.status import Report, State
 
 if TYPE_CHECKING:
     from robot_contact_control.recording.recorder import Recorder
@@ -58,7 +58,7 @@ class Journal:
         recovering = bool(self.reports) and self.reports[-1].state not in routine
         self.reports.append(report)
         if report.state not in routine or recovering or report.retries:
-            self.add_note(report.time, f"{report.state.value.replace('_', ' ')}: {report.reason}")
+            self.add_note(report.time, f"{report.state.value.replace('_', ' ')}: {report.text}")
 
     def add_task_report(self, report: TaskReport) -> None:
         """Take a change of the task's state, or what has happened in it."""

@@ -27,7 +27,7 @@ from robot_contact_control.scenarios.stage import Operator, Script, Stage
 from robot_contact_control.scenarios.steps import Pressing
 from robot_contact_control.scenarios.witness import Testimony
 from robot_contact_control.tasks.paths import plannable
-from robot_contact_control.tasks.recovery import Report
+from robot_contact_control.tasks.status import Report
 
 _ZEROING_TIME = 0.3  # s at rest before the first step
 
