@@ -32,6 +32,7 @@ class WrenchReport:
 
     time: float
     wrench: Sequence[float]
+    frame: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ class JointTable:
                 if len(values) == len(report.names):
                     table[field, row] = np.asarray(values)[order]
         return cls(np.array([report.time for report in whole]), *table)
+
+    def is_still(self) -> bool:
+        """Tell whether the arm stood still throughout."""
+        return bool(np.ptp(np.unwrap(self.position, axis=0), axis=0).max() < _STILL)
 
     def rests(self) -> list[Rows]:
         """Return the rows of each distinct pose in which the arm stood still."""

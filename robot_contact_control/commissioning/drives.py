@@ -1,0 +1,84 @@
+"""The gains with which an unknown arm is moved, and the rotors' inertia that they depend on."""
+
+from typing import Any
+
+import numpy as np
+
+from robot_contact_control.arrays import Array
+from robot_contact_control.commissioning.link_speed import TOP_SPEED
+from robot_contact_control.commissioning.response import Response
+from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.parameters.settings import Settings
+
+UNKNOWN_DELAY = 0.015  # s; gains for this stay stable up to twice as much
+_LEAST_DELAY = 0.005  # s; with twice the measured one, room for an inertia that is too high
+_FIRST_ARMATURE, _MOST_FIRST_ARMATURE = 2e-4, 0.05  # kg m² for each Nm of the limit; kg m²
+_BLIND_SHARE = 0.15  # of each torque limit, which unknown friction and weight may take
+_BLIND_FORCE = 30.0  # N, which the unknown weight of a tilting tool may cause
+_STUCK_GROWTH, _MOST_GROWTH = 2.5, 5.0
+_ENOUGH = 1.6  # times the model's inertia
+_LINK_ERROR, _PAYLOAD_SHARE = 0.1, 0.1  # of the mass matrix; of the moving mass
+
+
+def cautious(settings: Settings, delay: float | None, trusts_effort: bool) -> dict[str, Any]:
+    """Return what must change for moving an arm slowly without believing its file."""
+    limit, schema = np.array(settings["limits.torque"]), settings.schema
+    first = np.minimum(_FIRST_ARMATURE * limit, _MOST_FIRST_ARMATURE)
+    assumed = UNKNOWN_DELAY if delay is None else max(2.0 * delay, _LEAST_DELAY)
+    if settings["robot.command_interface"] == "position":
+        assumed = np.inf  # there it only says how late the servo may be
+    return {
+        "mode": "position",
+        **{name: schema[name].default for name in ("position.kp", "position.kd")},
+        "robot.delay": min(assumed, schema["robot.delay"].upper),
+        "robot.armature": np.maximum(settings["robot.armature"], first),
+        "robot.friction.compensation": 0.0,
+        **({} if trusts_effort else {"robot.effort_source": "command"}),
+        "limits.speed": min(settings["limits.speed"], TOP_SPEED),
+        "reaction.on_contact": "reflex",
+        "reaction.reflex": "stop",
+        "detector.type": "dual",
+        "detector.threshold": np.maximum(settings["detector.threshold"], _BLIND_SHARE * limit),
+        "detector.sensor_threshold": _BLIND_FORCE,
+        "chatter.force": _BLIND_FORCE,
+        # The readings stay raw, and the safe hold does not give way to them.
+        "sensor.frame": settings.arm.tool_frame,
+        "sensor.tool_mass": 0.0,
+        "sensor.max_bias": schema["sensor.max_bias"].upper,
+        "sensor.max_mismatch": 0.0,
+        "admittance.deadband": _BLIND_FORCE,
+        "admittance.sensorless_deadband": _BLIND_FORCE,
+    }
+
+
+def rotor_inertia(settings: Settings, q: Array, torque: Response) -> Array:
+    """Return each joint's inertia beyond the links'; NaN for a joint that did not slide.
+
+    A rotor adds only to the diagonal, so the rest shows how wrong the links and the payload are.
+    """
+    kinematics = Kinematics(settings.arm)
+    mass, lever = kinematics.mass_matrix(q), kinematics.tool_jacobian(q)[:3]
+    parts = np.array([_LINK_ERROR * mass, _PAYLOAD_SHARE * settings.arm.moving_mass * lever.T @ lever])
+    across = np.isfinite(torque.inertia) & ~np.eye(len(q), dtype=bool)
+    error = torque.inertia_deviation[across] + 0.05 * np.abs(mass[across]) + 1e-4
+    table, excess = (parts[:, across] / error).T, (torque.inertia - mass)[across] / error
+    sizes = np.linalg.solve(table.T @ table + np.eye(2), table.T @ excess)
+    return np.maximum(np.diag(torque.inertia - mass - np.tensordot(sizes, parts, 1)), 0.0)
+
+
+def stiffer(settings: Settings, q: Array, torque: Response) -> Array | None:
+    """Return the armature for another sway, or None if every joint followed this one well.
+
+    Gains go with the model's inertia, and a URDF lacks the rotors', which is most of a wrist's.
+    """
+    armature = np.array(settings["robot.armature"])
+    modelled = np.diag(Kinematics(settings.arm).mass_matrix(q, armature))
+    found = modelled - armature + rotor_inertia(settings, q, torque)
+    growth = np.where(np.isnan(found), _STUCK_GROWTH, np.clip(found / modelled, 1.0, _MOST_GROWTH))
+    return armature + (growth - 1.0) * modelled if growth.max() > _ENOUGH else None
+
+
+def jammed(settings: Settings, command: Array, slid: Any) -> list[str]:
+    """Return the joints that stood still under more torque than friction can explain."""
+    strong = 0.5 * np.ptp(command, axis=0) > 0.5 * _BLIND_SHARE * np.array(settings["limits.torque"])
+    return list(np.array(settings.arm.joint_names)[strong & ~slid])

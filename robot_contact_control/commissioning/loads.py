@@ -1,0 +1,53 @@
+"""Payload, friction and the sensor's load, by `calibrate` on whatever the arm gives of torque."""
+
+from typing import Any
+
+import numpy as np
+
+from robot_contact_control.calibration.dynamics import DynamicsFit
+from robot_contact_control.calibration.findings import Findings
+from robot_contact_control.calibration.identify import calibrate
+from robot_contact_control.calibration.motion import smooth, usable
+from robot_contact_control.calibration.sensor import fit_sensor
+from robot_contact_control.calibration.thresholds import with_changes
+from robot_contact_control.commissioning.trace import Trace
+from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.recording.samples import Samples
+
+_DRIVES = ("robot.armature", "robot.friction.coulomb", "robot.friction.viscous")
+
+
+def identify_loads(settings: Settings, trace: Trace, with_sensor: bool) -> Findings:
+    """Calibrate on a swing: by the effort if that is of use, else by the torque commands."""
+    wrench = trace.wrench if with_sensor else None
+    measured = Samples(trace.time, trace.q, trace.v, trace.effort, wrench)
+    source, findings = settings["robot.effort_source"], Findings()
+    if settings["robot.command_interface"] == "position":
+        if source != "command":
+            return calibrate(settings, measured)
+        motion = smooth(settings, usable(measured))
+        fit_sensor(settings, motion, np.ones(len(motion.time), dtype=bool), findings)
+        findings.warnings.append(
+            "payload and friction are not known, since nothing gives this arm's torques; weigh "
+            "the load, and set robot.payload"
+        )
+        return findings
+    if source == "motor":
+        return calibrate(settings, measured)
+    late = min(round(settings["robot.delay"] / trace.period) + 1, len(trace.time))
+    acted = np.vstack([np.repeat(trace.command[:1], late, axis=0), trace.command[:-late]])
+    commanded = Samples(trace.time, trace.q, trace.v, acted, wrench)
+    as_effort: dict[str, Any] = {
+        "robot.effort_source": "command",
+        "robot.effort_scale": 1.0,
+        "robot.effort_includes_gravity": not settings["robot.adds_gravity"],
+    }
+    by_command = with_changes(settings, as_effort)
+    if source == "command":
+        return calibrate(by_command, commanded)
+    # A link's torque shows nothing of the drives, whose friction the laws feed forward.
+    DynamicsFit(by_command, smooth(by_command, usable(commanded)), drives := Findings())
+    findings = calibrate(settings, measured)
+    findings.changes.update({k: v for k, v in drives.changes.items() if k in _DRIVES})
+    findings.estimates.update({k: v for k, v in drives.estimates.items() if k in _DRIVES})
+    return findings
