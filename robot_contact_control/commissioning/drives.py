@@ -15,8 +15,7 @@ _LEAST_DELAY = 0.005  # s; with twice the measured one, room for an inertia that
 _FIRST_ARMATURE, _MOST_FIRST_ARMATURE = 2e-4, 0.05  # kg m² for each Nm of the limit; kg m²
 _BLIND_SHARE = 0.15  # of each torque limit, which unknown friction and weight may take
 _BLIND_FORCE = 30.0  # N, which the unknown weight of a tilting tool may cause
-_STUCK_GROWTH, _MOST_GROWTH = 2.5, 5.0
-_ENOUGH = 1.6  # times the model's inertia
+_TOLERATED, _IF_STUCK, _MOST_LACKING = 0.6, 1.5, 4.0  # times the model's inertia
 _LINK_ERROR, _PAYLOAD_SHARE = 0.1, 0.1  # of the mass matrix; of the moving mass
 
 
@@ -72,10 +71,11 @@ def stiffer(settings: Settings, q: Array, torque: Response) -> Array | None:
     Gains go with the model's inertia, and a URDF lacks the rotors', which is most of a wrist's.
     """
     armature = np.array(settings["robot.armature"])
-    modelled = np.diag(Kinematics(settings.arm).mass_matrix(q, armature))
-    found = modelled - armature + rotor_inertia(settings, q, torque)
-    growth = np.where(np.isnan(found), _STUCK_GROWTH, np.clip(found / modelled, 1.0, _MOST_GROWTH))
-    return armature + (growth - 1.0) * modelled if growth.max() > _ENOUGH else None
+    mass = Kinematics(settings.arm).mass_matrix(q, armature)
+    least = 1.0 / np.diag(np.linalg.inv(mass))  # what a joint feels while the others are free
+    lacking = (rotor_inertia(settings, q, torque) - armature) / least
+    lacking = np.where(np.isnan(lacking), _IF_STUCK, np.clip(lacking, -0.5, _MOST_LACKING))
+    return np.maximum(armature + lacking * least, 0.0) if lacking.max() > _TOLERATED else None
 
 
 def jammed(settings: Settings, command: Array, slid: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """The motions of commissioning. Each ends where it began, and keeps every link slow."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
@@ -12,13 +13,13 @@ from robot_contact_control.commissioning.link_speed import LinkSpeed
 from robot_contact_control.errors import RunError
 from robot_contact_control.parameters.settings import Settings
 
-_SWAY_SPEED = 0.055  # m/s; a joint that sticks and then slips is faster than its reference
+_SWAY_SPEED = 0.06  # m/s; a joint that sticks and then slips is faster than its reference
 _SWING_SPEED = 0.075  # m/s
 _JOINT_SPEED = 0.1  # rad/s or m/s
 _STEP = 0.04  # s of constant acceleration
 _TURN = 3  # steps in which a joint reaches its speed
-_SHAKE = 0.55  # of the sliding speed; below 1, so that friction keeps its sign
-_QUARTER = 1.0  # s from the start of a sway to its first turn
+_SHAKE = 0.35  # of the sliding speed; below 1, so that friction keeps its sign
+_QUARTER = 1.2  # s from the start of a sway to its first turn
 _SWING_TRAVEL = 0.6  # rad
 _SWING_DURATION = 20.0  # s before it is slowed
 
@@ -31,7 +32,9 @@ def sway(settings: Settings, start: Array, lean: Array | None = None) -> Excitat
     arm, speed = settings.arm, LinkSpeed(settings.arm)
     if lean is None:
         levers = np.array([speed(start, axis) for axis in np.eye(len(start))])
-        pace = np.minimum(_JOINT_SPEED, _SWAY_SPEED / levers) * (-1.0) ** np.arange(len(start))
+        paces = np.minimum(_JOINT_SPEED, 0.5 * _SWAY_SPEED / levers)
+        ways = paces * np.array(list(product((1.0, -1.0), repeat=len(start))))
+        pace = min(ways[: len(ways) // 2], key=lambda way: speed(start, way))
         quarter, shake = _QUARTER, _SHAKE
     else:
         quarter = max(speed(start, lean) / _SWAY_SPEED, np.abs(lean).max() / _JOINT_SPEED, _QUARTER)

@@ -209,9 +209,9 @@ class Commissioning:
                 "--again swing.",
             )
         elif self._by_position and self._settings["robot.effort_source"] == "command":
-            problem = "Nothing measures force on this arm, so the controller refuses to move it."
-            remedy = "Add a force sensor. To move without any force limit, set sensor.use to false."
-            yield Finding("error", "no_force_feedback", problem, remedy)
+            problem = "Nothing measures force on this arm, so it has no reflex and no force limit."
+            remedy = "Add a force sensor before it works near anything."
+            yield Finding("warning", "no_force_feedback", problem, remedy)
 
     def _loads(self) -> Iterator[Finding]:
         trace = self._trace("swing")
@@ -252,9 +252,7 @@ class Commissioning:
         settings = self._settings
         trusts_effort = self._by_position and self._facts.get("effort_fits", False)
         changes = drives.cautious(settings, delay, trusts_effort)
-        if self._by_position:
-            changes["sensor.use"] = settings["sensor.use"] and self._facts.get("sensor", False)
-        else:
+        if not self._by_position:
             changes[_GRAVITY] = self._facts.get("adds_gravity", True)
         return settings.updated(changes, active=False)
 
@@ -271,7 +269,7 @@ class Commissioning:
         self._require_safe(settings, pose)
         lines = [motions.described(motion), purpose]
         if self._by_position:
-            if not settings["sensor.use"] and settings["robot.effort_source"] == "command":
+            if not self._facts.get("sensor") and settings["robot.effort_source"] == "command":
                 lines.append("NOTHING WILL FEEL A CONTACT meanwhile.")
         elif self._knows_gravity and "gravity" not in self._book.steps:
             lines.append(

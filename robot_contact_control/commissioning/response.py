@@ -19,7 +19,7 @@ LONGEST_DELAY = 0.06  # s that is searched
 _CUTOFF = 20.0  # Hz
 _SLIDING_SHARE = 0.15  # of a joint's top speed
 _LEAST_SPEED = 0.002  # rad/s or m/s
-_SETTLING = 0.04  # s to each side of a reversal
+_SETTLING = 0.025  # s to each side of a reversal
 _LEAST_SLIDING = 0.1  # of the time, in each direction
 _LEAST_DEVIATION = 0.05  # cycles: no joint's estimate of the delay is better
 
