@@ -26,7 +26,8 @@ def trial(hidden):
         except ContactControlError as error:
             return False, f"{line} {driver.fastest:.3f} m/s, STOPPED: {error}"
     settings, wrong = book.settings, mistakes(driver, book)
-    line += f" delay {1e3 * settings['robot.delay']:4.1f} of {1e3 * (hidden.delay + hidden.lag):2.0f} ms"
+    line += f" delay {1e3 * settings['robot.delay']:4.1f} of "
+    line += f"{1e3 * (hidden.delay + hidden.lag):2.0f} ms"
     line += f", {driver.fastest:.3f} m/s, payload {settings['robot.payload.mass']:.2f} of "
     line += f"{hidden.payload:.2f} kg"
     if hidden.interface == "effort" or settings["robot.effort_source"] == "motor":

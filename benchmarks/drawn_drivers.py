@@ -50,7 +50,7 @@ class Hidden:
 
 
 def draw_hidden(seed):
-    """Even seeds take torques, odd ones positions. Four seeds in a row of each have every effort."""
+    """Even seeds take torques, odd ones positions. Any eight in a row have every effort."""
     random, by_position = np.random.default_rng([seed, 12]), seed % 2
     period, effort = float(random.choice([0.001, 0.002])), EFFORTS[seed // 2 % 4]
     return Hidden(

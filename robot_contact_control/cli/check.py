@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--live", action="store_true", help="also listen to the arm's driver; nothing is sent")
     add("--namespace", help="the driver's ROS namespace")
+    add("--joint-states", metavar="TOPIC", help="default: joint_states, or what that is a copy of")
     add("--duration", type=float, metavar="S", help=f"how long to listen (default: {_DURATION:g})")
     add("--surface-stiffness", type=float, metavar="K", help="judge the gains on K N/m")
     add("--delay", type=float, metavar="S", help="the loop's true delay (default: robot.delay)")
@@ -41,8 +42,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
         raise ContactControlError("--delay needs --surface-stiffness")
     if arguments.live:
         settings, findings = _preflight(arguments)
-    elif arguments.namespace is not None or arguments.duration is not None:
-        raise ContactControlError("--namespace and --duration need --live")
+    elif (arguments.namespace, arguments.joint_states, arguments.duration) != (None,) * 3:
+        raise ContactControlError("--namespace, --joint-states and --duration need --live")
     else:
         settings, findings = options.configuration_from(arguments).settings, []
     findings += review_settings(settings)
@@ -73,18 +74,20 @@ def _preflight(arguments: argparse.Namespace) -> tuple[Settings, list[Finding]]:
     block_path(namespace)  # which refuses a malformed namespace or domain
     require_ros()
     from robot_contact_control.nodes.client import Client
-    from robot_contact_control.nodes.listening import latched_description, observe
+    from robot_contact_control.nodes.listening import Listener, latched_description
 
     with Client(namespace) as client:
-        if "robot.description" not in overrides and _lacks_description(arguments.config):
+        if "robot.description" not in overrides and lacks_description(arguments.config):
             overrides["robot.description"] = latched_description(client)
         settings = load_configuration(arguments.config, arguments.arm, overrides).settings
         progress.print(f"Listening for {duration:g} s. Let nothing touch the arm.")
-        observation = observe(client, duration)
+        listener = Listener(client, settings.arm.joint_names, arguments.joint_states)
+        observation = listener.observe(duration)
     return settings, [*diagnose(settings, observation), *computer_findings(Computer.probe())]
 
 
-def _lacks_description(config: str | None) -> bool:
+def lacks_description(config: str | None) -> bool:
+    """Tell whether a parameter file leaves the description to the driver."""
     if config is None or not Path(config).expanduser().is_file():  # a pipe can be read only once
         return False
     return not any(node.get("robot.description") for node in read_parameter_file(config).values())

@@ -11,6 +11,7 @@ from robot_contact_control.calibration.excitation import TRAVEL, Excitation, pla
 from robot_contact_control.calibration.rehearsal import rehearse
 from robot_contact_control.cli import options
 from robot_contact_control.cli.outcome import Outcome, progress
+from robot_contact_control.commissioning.motions import described
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.nodes.launcher import require_ros
 from robot_contact_control.realtime.shared import SharedBlock, block_path
@@ -79,14 +80,8 @@ def _live(configuration: Configuration, arguments: argparse.Namespace, out: Path
 
 
 def _confirm(excitation: Excitation) -> None:
-    spans = (
-        f"{a} {low:.2f} to {high:.2f}" for a, low, high in zip("xyz", *excitation.box, strict=True)
-    )
-    shapes = "rough guesses of its links' shapes" if excitation.rough else "its URDF's shapes"
     progress.print(
-        f"Every joint will move for {excitation.times[-1]:.0f} s, within {', '.join(spans)} m of "
-        f"the base frame. By {shapes}, the arm keeps clear of itself and of the plane that it is "
-        "mounted on. It knows nothing of cables, a payload's size, or anything else in the cell.\n"
+        f"{described(excitation)} It keeps clear of itself, and of the plane it is mounted on.\n"
         "Clear that space and hold the emergency stop. Ctrl-C stops the arm. Type yes to start:"
     )
     if sys.stdin is None or sys.stdin.readline().strip().lower() != "yes":

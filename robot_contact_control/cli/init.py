@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from robot_contact_control.parameters.files import FORMAT_VERSION
 from robot_contact_control.recording.new_files import unused_name, write_file
 from robot_contact_control.scenarios.arms import Configuration, configure, parse_overrides
 
-CAUTIOUS_SPEED = 0.25  # m/s
+CAUTIOUS = {"limits.speed": 0.25}
 _COMMENTS = {
     "robot.description": "",
     "robot.tool_frame": "",
@@ -48,26 +49,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """Load the arm, and write its file."""
-    description, out = _lasting(arguments.urdf), Path(arguments.out).expanduser()
+    description, out = lasting(arguments.urdf), Path(arguments.out).expanduser()
     values = {
-        "limits.speed": CAUTIOUS_SPEED,
+        **CAUTIOUS,
         **parse_overrides(arguments.set),
         "robot.description": description,
         "robot.tool_frame": arguments.tool_frame,
     }
     configuration = configure(values)
-    _write(out, _text(configuration).encode(), arguments.force, description)
+    comments = {**_COMMENTS, **{name: "" for name in configuration.given if name not in _COMMENTS}}
+    _write(out, file_text(configuration, comments).encode(), arguments.force, description)
     names, quoted = configuration.arm.joint_names, shlex.quote(str(out))
     text = (
         f"Wrote {out}, for {', '.join(names)}.\n"
-        "Go through its CHECK lines before you run a physical arm. Next:\n"
+        "Before you run a physical arm, go through its CHECK lines, or have `commission` find\n"
+        "them. Next:\n"
         f"  contact-control check --config {quoted}\n"
         f"  contact-control sim press --config {quoted}"
     )
     return Outcome(True, text, {"file": out.absolute(), "joint_names": names})
 
 
-def _lasting(description: str) -> str:
+def lasting(description: str) -> str:
     """Return a name for the description that works from any folder."""
     if "://" in description:
         return description
@@ -77,7 +80,8 @@ def _lasting(description: str) -> str:
     return str(path.parent.resolve() / path.name)
 
 
-def _text(configuration: Configuration) -> str:
+def file_text(configuration: Configuration, comments: Mapping[str, str]) -> str:
+    """Return a parameter file with the values that `comments` names, each under its comment."""
     values = {**configuration.settings, **configuration.recovery, **configuration.planner}
     joints = json.dumps(configuration.arm.joint_names)
     lines = [
@@ -88,8 +92,8 @@ def _text(configuration: Configuration) -> str:
         "  ros__parameters:",
         f"    format_version: {FORMAT_VERSION}",
     ]
-    for name in dict.fromkeys([*_COMMENTS, *configuration.given]):
-        if comment := _COMMENTS.get(name):
+    for name, comment in comments.items():
+        if comment:
             lines += ["", *(f"    # {line}" for line in comment.splitlines())]
         lines.append(f"    {name}: {_yaml(values[name])}")
     return "\n".join(lines) + "\n"

@@ -23,6 +23,7 @@ SUBCOMMANDS = {
     "up": "start the live nodes",
     "tune": "get or set the live nodes' parameters",
     "init": "write a parameter file for an arm",
+    "commission": "lead from a running driver to a checked parameter file",
     "check": "verify a parameter file, or a live arm",
     "sim": "run a scenario in a simulator, without ROS",
     "replay": "run the detector over a recording",

@@ -10,7 +10,8 @@ from robot_contact_control.commissioning.response import Response
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.settings import Settings
 
-UNKNOWN_DELAY = 0.015  # s; gains for this stay stable up to twice as much
+MOST_DELAY = 0.03  # s, as for robot.delay
+_UNKNOWN_DELAY = 0.015  # s; gains for this stay stable up to the most
 _LEAST_DELAY = 0.005  # s; with twice the measured one, room for an inertia that is too high
 _FIRST_ARMATURE, _MOST_FIRST_ARMATURE = 2e-4, 0.05  # kg m² for each Nm of the limit; kg m²
 _BLIND_SHARE = 0.15  # of each torque limit, which unknown friction and weight may take
@@ -23,13 +24,13 @@ def cautious(settings: Settings, delay: float | None, trusts_effort: bool) -> di
     """Return what must change for moving an arm slowly without believing its file."""
     limit, schema = np.array(settings["limits.torque"]), settings.schema
     first = np.minimum(_FIRST_ARMATURE * limit, _MOST_FIRST_ARMATURE)
-    assumed = UNKNOWN_DELAY if delay is None else max(2.0 * delay, _LEAST_DELAY)
+    assumed = _UNKNOWN_DELAY if delay is None else max(2.0 * delay, _LEAST_DELAY)
     if settings["robot.command_interface"] == "position":
-        assumed = np.inf  # there it only says how late the servo may be
+        assumed = MOST_DELAY  # there it only says how late the servo may be
     return {
         "mode": "position",
         **{name: schema[name].default for name in ("position.kp", "position.kd")},
-        "robot.delay": min(assumed, schema["robot.delay"].upper),
+        "robot.delay": min(assumed, MOST_DELAY),
         "robot.armature": np.maximum(settings["robot.armature"], first),
         "robot.friction.compensation": 0.0,
         **({} if trusts_effort else {"robot.effort_source": "command"}),
@@ -57,7 +58,9 @@ def rotor_inertia(settings: Settings, q: Array, torque: Response) -> Array:
     """
     kinematics = Kinematics(settings.arm)
     mass, lever = kinematics.mass_matrix(q), kinematics.tool_jacobian(q)[:3]
-    parts = np.array([_LINK_ERROR * mass, _PAYLOAD_SHARE * settings.arm.moving_mass * lever.T @ lever])
+    parts = np.array(
+        [_LINK_ERROR * mass, _PAYLOAD_SHARE * settings.arm.moving_mass * lever.T @ lever]
+    )
     across = np.isfinite(torque.inertia) & ~np.eye(len(q), dtype=bool)
     error = torque.inertia_deviation[across] + 0.05 * np.abs(mass[across]) + 1e-4
     table, excess = (parts[:, across] / error).T, (torque.inertia - mass)[across] / error
@@ -80,5 +83,7 @@ def stiffer(settings: Settings, q: Array, torque: Response) -> Array | None:
 
 def jammed(settings: Settings, command: Array, slid: Any) -> list[str]:
     """Return the joints that stood still under more torque than friction can explain."""
-    strong = 0.5 * np.ptp(command, axis=0) > 0.5 * _BLIND_SHARE * np.array(settings["limits.torque"])
+    strong = 0.5 * np.ptp(command, axis=0) > 0.5 * _BLIND_SHARE * np.array(
+        settings["limits.torque"]
+    )
     return list(np.array(settings.arm.joint_names)[strong & ~slid])

@@ -19,13 +19,14 @@ class LinkSpeed:
         spheres = [(s.joint, c, radius) for s in shapes for cs, radius in [s.spheres()] for c in cs]
         tool = arm.model.frames[arm.tool_frame_id].placement.translation
         spheres.append((arm.model.nv - 1, tool, 0.0))
-        self._joints, self._centres, self._radii = map(np.array, zip(*spheres, strict=True))
+        self._joints, centres, self._radii = map(np.array, zip(*spheres, strict=True))
+        self._to_centres = np.array([np.hstack([np.eye(3), -pin.skew(c)]) for c in centres])
 
     def __call__(self, q: Array, v: Array) -> float:
         """Return it, in m/s."""
         pin.forwardKinematics(self._model, self._data, q, v)
         twists = np.array([twist.vector for twist in self._data.v])[self._joints + 1]
-        centres = twists[:, :3] + np.cross(twists[:, 3:], self._centres)
+        centres = np.einsum("sij,sj->si", self._to_centres, twists)
         spins = np.linalg.norm(twists[:, 3:], axis=1)
         return float(np.max(np.linalg.norm(centres, axis=1) + spins * self._radii))
 

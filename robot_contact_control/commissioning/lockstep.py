@@ -40,6 +40,9 @@ class LockstepRig:
         """Return the one that was given."""
         return self._offer
 
+    def prepare(self, settings: Settings) -> None:
+        """Do nothing: `hold` makes the cycle."""
+
     def hold(self, settings: Settings) -> Array:
         """Start a new cycle."""
         self._cycle = LocalCycle(settings)

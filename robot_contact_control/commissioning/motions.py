@@ -21,7 +21,7 @@ _TURN = 3  # steps in which a joint reaches its speed
 _SHAKE = 0.35  # of the sliding speed; below 1, so that friction keeps its sign
 _QUARTER = 1.2  # s from the start of a sway to its first turn
 _SWING_TRAVEL = 0.6  # rad
-_SWING_DURATION = 20.0  # s before it is slowed
+_SWING_DURATION = 16.0  # s before it is slowed
 
 
 def sway(settings: Settings, start: Array, lean: Array | None = None) -> Excitation:
@@ -46,7 +46,7 @@ def sway(settings: Settings, start: Array, lean: Array | None = None) -> Excitat
     there_and_back = np.vstack([out[:-1], -out[:0:-1]])
     velocities = np.vstack([there_and_back, -there_and_back, out[:1]])
     velocities *= min(1.0, _SWAY_SPEED / max(speed(start, v) for v in out))
-    times = _STEP * np.arange(len(velocities))
+    times = np.arange(len(velocities), dtype=float) * _STEP
     positions = start + cumulative_trapezoid(velocities, times, axis=0, initial=0.0)
 
     room = arm.narrowed(settings["limits.joint_margin"])
@@ -70,7 +70,9 @@ def swing(settings: Settings, start: Array) -> Excitation:
 
 def described(motion: Excitation) -> str:
     """Return the time and the space that a motion needs, for the person who is to allow it."""
-    spans = (f"{a} {low:.2f} to {high:.2f}" for a, low, high in zip("xyz", *motion.box, strict=True))
+    spans = (
+        f"{a} {low:.2f} to {high:.2f}" for a, low, high in zip("xyz", *motion.box, strict=True)
+    )
     shapes = "rough guesses of its links' shapes" if motion.rough else "its URDF's shapes"
     return (
         f"Every joint will move for {motion.times[-1]:.0f} s, by up to "

@@ -57,7 +57,8 @@ class Notebook:
     def change(self, changes: Mapping[str, Any]) -> None:
         """Put values in the file. It stays as it was if they are not valid."""
         if changes:
-            load_configuration(self.file, None, {**self._overrides, **changes})
+            given = load_configuration(self.file, None, {**self._overrides, **changes}).given
+            changes = {name: given[name] for name in changes}
             text = ConfigFile(self.file).text(changes, self.file.absolute().parent)
             replace_file(self.file.resolve(), text.encode())
             self._load()

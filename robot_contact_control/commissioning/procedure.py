@@ -18,19 +18,23 @@ from robot_contact_control.commissioning.notebook import Notebook
 from robot_contact_control.commissioning.response import Sway
 from robot_contact_control.commissioning.rig import Operator, Rig
 from robot_contact_control.commissioning.sensor import identify_mount
-from robot_contact_control.commissioning.survey import resting_pose, survey
+from robot_contact_control.commissioning.survey import resting_pose, survey, with_a_law
 from robot_contact_control.commissioning.trace import Trace, perform
 from robot_contact_control.commissioning.weight import Weight
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.preflight.diagnosis import diagnose
-from robot_contact_control.preflight.stream import timing_findings
+from robot_contact_control.preflight.stream import LOOP, timing_findings
 from robot_contact_control.scenarios.arms import start_pose
 from robot_contact_control.scenarios.findings import Finding
 from robot_contact_control.scenarios.review import review_settings
 
 STEPS = ("listen", "delay", "gravity", "swing", "effort", "sensor", "loads", "check")
 _GRAVITY = "robot.adds_gravity"
+_ANOTHER_ARM = (
+    *("robot.description", "robot.xacro_arguments", "robot.tool_frame", "robot.base_frame"),
+    *("robot.gravity", "robot.command_interface"),
+)
 _SWAYS = 8
 _PLACINGS = 3
 _ROOM_TO_LEAN = 0.7  # of the top speed
@@ -47,16 +51,26 @@ class Commissioning:
         self._facts = notebook.facts
 
     def give(self, values: Mapping[str, Any]) -> None:
-        """Put the user's own values in the file. One for gravity counts as known."""
-        self._book.change(values)
-        if _GRAVITY in values:
-            self._facts["adds_gravity"] = self._settings[_GRAVITY]
-            self._book.save()
+        """Put the user's own values in the file, once. One for gravity counts as known."""
+        earlier = self._facts.setdefault("given", {})
+        new = {name: value for name, value in values.items() if earlier.get(name) != value}
+        before = self._settings
+        self._book.change(with_a_law(new, before["mode"]))
+        if any(before[name] != self._settings[name] for name in _ANOTHER_ARM):
+            self.forget(STEPS[0])
+        earlier.update(new)
+        if _GRAVITY in values and "gravity" not in self._book.steps:
+            self._facts["adds_gravity"] = bool(
+                self._settings.schema[_GRAVITY].check(values[_GRAVITY], None)
+            )
+        self._book.save()
 
     def forget(self, step: str) -> None:
         """Have this step, and those after it, run again."""
         for name in STEPS[STEPS.index(step) :]:
             self._book.steps.pop(name, None)
+        if "gravity" not in self._book.steps and not self._facts.get("own_loop"):
+            self._facts.pop("adds_gravity", None)
         self._book.save()
 
     def run(self) -> list[Finding]:
@@ -109,7 +123,7 @@ class Commissioning:
                 "commands on"
             )
         delay, spread = sway.delay(trace.command, self._by_position)
-        if delay > (most := settings.schema["robot.delay"].upper) + trace.period:
+        if delay > (most := drives.MOST_DELAY) + trace.period:
             raise RunError(
                 f"the arm answers a command after {1e3 * delay:.0f} ms, and {1e3 * most:.0f} ms is "
                 "the most that can be controlled; shorten its driver's smoothing or look-ahead"
@@ -118,10 +132,7 @@ class Commissioning:
         if not self._by_position:
             changes["robot.armature"] = rounded(drives.rotor_inertia(settings, q, torque).round(3))
         self._book.change(changes)
-        yield from (
-            replace(finding, problem=finding.problem.replace("joint_states comes", "The loop runs"))
-            for finding in timing_findings(self._settings, trace.time)
-        )
+        yield from timing_findings(self._settings, trace.time, LOOP)
         problem = f"A command acts after {1e3 * delay:.1f} ms: robot.delay."
         if spread > trace.period:
             remedy = "Elastic joints or a filter blur it. If the arm buzzes, raise robot.delay."
@@ -265,13 +276,16 @@ class Commissioning:
         loaded: bool = False,
     ) -> Iterator[Excitation]:
         """Have the arm placed and a motion confirmed. Whatever happens, give the arm back."""
+        self._rig.prepare(settings)
         motion = plan(settings, pose := self._placed(settings, loaded))
         self._require_safe(settings, pose)
         lines = [motions.described(motion), purpose]
         if self._by_position:
             if not self._facts.get("sensor") and settings["robot.effort_source"] == "command":
                 lines.append("NOTHING WILL FEEL A CONTACT meanwhile.")
-        elif self._knows_gravity and "gravity" not in self._book.steps:
+        elif not self._knows_gravity:
+            lines.append("The arm will get no gravity torque, so it must look balanced.")
+        elif "gravity" not in self._book.steps:
             lines.append(
                 f"It relies on {_GRAVITY} being {str(settings[_GRAVITY]).lower()}. If that is "
                 f"wrong, the arm {'FALLS' if settings[_GRAVITY] else 'IS THROWN UPWARD'}."
@@ -287,6 +301,8 @@ class Commissioning:
     def _placed(self, settings: Settings, loaded: bool) -> Array:
         """Return the arm's pose, once it is one that the next motion may start from."""
         weight = Weight(settings)
+        if not self._knows_gravity:
+            weight.require_upright()
         for attempt in range(_PLACINGS + 1):
             pose = resting_pose(settings, self._rig)
             if not self._knows_gravity and weight.drop_speed(pose) > _ROOM_TO_LEAN * TOP_SPEED:

@@ -102,7 +102,7 @@ class Sway:
         spread = np.sqrt(np.average((cycles - mean) ** 2, weights=weights))
         return float(max(mean, 0.0) * self.period), float(spread * self.period)
 
-    def _table(self, j: int) -> tuple[np.ndarray, Array]:
+    def _table(self, j: np.intp) -> tuple[np.ndarray, Array]:
         rows = np.flatnonzero(self._sliding[:, j])
         v, offset = self._v[rows, j], self.q[rows, j] - self.q[:, j].mean()
         own = np.sign(v), v, np.ones(len(rows)), offset

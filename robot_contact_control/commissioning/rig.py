@@ -31,6 +31,9 @@ class Rig(Protocol):
     def offer(self, settings: Settings) -> Offer:
         """Return what the driver has for this arm."""
 
+    def prepare(self, settings: Settings) -> None:
+        """Make sure that a cycle is there for this arm, or raise. Nothing is sent."""
+
     def hold(self, settings: Settings) -> Array:
         """Take the arm afresh under these settings, and return its pose once it is zeroed."""
 

@@ -110,10 +110,12 @@ def _best_axes(pull: Array, force: Array) -> Array:
 
 
 def _frames_on_tool(settings: Settings, claimed: str) -> dict[str, Array]:
-    """Return the axes of each link that is fixed to the tool, the likeliest to be a sensor first."""
+    """Return the axes of each link that is fixed to the tool, the likeliest sensor first."""
     frames = settings.arm.model.frames
     tool = frames[settings.arm.tool_frame_id]
-    links = [f for f in frames if f.parentJoint == tool.parentJoint and f.type == pin.FrameType.BODY]
+    links = [
+        f for f in frames if f.parentJoint == tool.parentJoint and f.type == pin.FrameType.BODY
+    ]
 
     def rank(link: Any) -> tuple[bool, ...]:
         named = any(word in link.name.lower() for word in ("ft_", "fts", "sensor", "force"))

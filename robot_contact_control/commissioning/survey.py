@@ -1,6 +1,7 @@
 """The first step of commissioning, which only listens: joints, interfaces, effort and sensor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,7 @@ def survey(book: Notebook, rig: Rig) -> Iterator[Finding]:
         has_effort=bool(np.isfinite(table.effort).all() and table.effort.any()),
         effort_fits=any(f.code == "gravity_matches" for f in diagnose(book.settings, heard)),
     )
+    book.facts["own_loop"] = offer.adds_gravity is not None
     if offer.adds_gravity is not None:
         book.facts["adds_gravity"] = offer.adds_gravity
 
@@ -45,7 +47,7 @@ def survey(book: Notebook, rig: Rig) -> Iterator[Finding]:
 def _still_table(settings: Settings, heard: Observation) -> JointTable:
     table = JointTable.of(heard.joints, settings.arm.joint_names)
     if not len(table.time):
-        raise _refusal(name_finding(settings.arm.joint_names, heard.joints))
+        raise _refusal(name_finding(settings.arm.joint_names, heard))
     for finding in field_findings(settings, table):
         raise _refusal(finding)
     if not table.is_still():
@@ -70,7 +72,7 @@ def _interface(book: Notebook, offer: Offer) -> Finding:
             f"{_INTERFACE} is {chosen}, but the driver takes only {offer.commands[0]} commands; "
             f"add --set {_INTERFACE}={offer.commands[0]}"
         )
-    book.change(interface_changes(book.settings["mode"], chosen))
+    book.change(with_a_law({_INTERFACE: chosen}, book.settings["mode"]))
     others = [kind for kind in offer.commands if kind != chosen]
     return Finding(
         "note",
@@ -83,10 +85,10 @@ def _interface(book: Notebook, offer: Offer) -> Finding:
     )
 
 
-def interface_changes(mode: str, interface: str) -> dict[str, str]:
-    """Return the values that choose an interface, with a law that it can run."""
-    needs_torque = interface == "position" and mode not in ("position", "admittance", "auto")
-    return {_INTERFACE: interface, **({"mode": "position"} if needs_torque else {})}
+def with_a_law(values: Mapping[str, Any], mode: str = "") -> dict[str, Any]:
+    """Return the values, and if they choose positions, a law for those in place of `mode`."""
+    unfit = values.get(_INTERFACE) == "position" and mode not in ("position", "admittance", "auto")
+    return {**({"mode": "position"} if unfit else {}), **values}
 
 
 def _sensor(book: Notebook, offer: Offer, heard: Observation) -> Iterator[Finding]:

@@ -17,6 +17,7 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.recording.new_files import replace_file
 
 _MOST_DRIFT = 0.06  # rad or m between planning a motion and starting it
+_LONGEST_GAP = 0.3  # s
 _SPEED_CYCLES = 10  # over which a velocity's noise is averaged out
 
 
@@ -80,5 +81,10 @@ def perform(rig: Rig, settings: Settings, motion: Excitation) -> Trace:
         )
     rig.move(replace(motion, positions=motion.positions + shift), take)
     time, q, v, sent, effort, wrench = map(np.concatenate, zip(*parts, strict=True))
+    steps = np.diff(time)
+    if steps.max() > _LONGEST_GAP:
+        raise RunError(
+            f"{steps.max():.1f} s of the cycles were lost; close other programs, and run this again"
+        )
     sent = np.unwrap(sent, axis=0) if command == "position" else sent
     return Trace(time, np.unwrap(q, axis=0), v, sent, effort, wrench)

@@ -32,6 +32,11 @@ _LEVEL_ERROR, _SLOPE_ERROR = 0.03, 0.02  # of a joint's peak gravity torque; the
 _LEAST_PEAK = 0.05  # of the largest, for a joint that the model loads less than a payload may
 _UNDECIDED = 0.3, 0.7
 _MOST_DEVIATION = 0.25
+_SIDEWAYS = 0.2  # m/s²
+_NO_TEST = (
+    "so no safe test can tell whether its driver adds gravity; look it up in the driver's manual, "
+    "and give it with --set robot.adds_gravity=true or false"
+)
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,8 @@ class Weight:
         settings, lever = self._settings, self._kinematics.tool_jacobian(q)[:3]
         mass = self._kinematics.mass_matrix(q, settings["robot.armature"])
         torque = share * self._kinematics.gravity_torque(q) + payload * self._per_kilogram(q)
-        fall = self._speed(q, np.linalg.solve(mass + max(payload, 0) * lever.T @ lever, torque))
+        mass += max(payload, 0.0) * lever.T @ lever
+        fall = self._speed(q, np.linalg.solve(mass, torque).astype(float))
         delay = settings["robot.delay"]
         damping = min(*settings["position.kd"], 2 * PHASE_BUDGET / (delay + 1e-3))
         return fall * (1 / damping + 0.5 * delay)
@@ -103,11 +109,12 @@ class Weight:
         for q in sorted(poses, key=lambda q: float(np.linalg.norm(q - near))):
             if self.drop_speed(q) < _BALANCED * TOP_SPEED and clearance.spare(q[None])[0] >= 0:
                 return np.array(q)
-        raise RunError(
-            "this arm has no clear pose in which its weight balances, so no safe test can tell "
-            "whether its driver adds gravity; look it up in the driver's manual, and give it with "
-            "--set robot.adds_gravity=true or false"
-        )
+        raise RunError(f"this arm has no clear pose in which its weight balances, {_NO_TEST}")
+
+    def require_upright(self) -> None:
+        """Raise for an arm on a slope or a wall, whose driver may add the gravity of a floor."""
+        if np.hypot(*self._arm.model.gravity.linear[:2]) > _SIDEWAYS:
+            raise RunError(f"gravity is not along this arm's base axis, {_NO_TEST}")
 
     def lean(self, q: Array) -> Array:
         """Return the widest lean from a balanced pose in which a wrong torque is still harmless."""

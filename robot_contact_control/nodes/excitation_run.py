@@ -9,8 +9,8 @@ from std_srvs.srv import Trigger
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.calibration.excitation import Excitation
+from robot_contact_control.commissioning.rig import require_free
 from robot_contact_control.errors import ContactControlError, RunError
-from robot_contact_control.kernels.codes import Fault, Phase
 from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.trajectory_messages import trajectory_message
 from robot_contact_control.parameters.settings import Settings
@@ -45,7 +45,7 @@ class ExcitationRun:
     def resting_pose(self) -> Array:
         """Return the joint positions, or raise unless the arm is active, free and still."""
         record = self._read(RingReader(self._block))[-1]
-        _check(record)
+        require_free(record, self.settings.arm.joint_names)
         if record["moving"] or record["in_contact"] or record["target_wrench"].any():
             raise RunError("the arm must be at rest, touch nothing and have no target wrench")
         return np.array(record["q"][: len(self.settings.arm.joint_names)])
@@ -67,7 +67,7 @@ class ExcitationRun:
         ring, deadline, start = RingReader(self._block), time.monotonic() + _PATIENCE, None
         while True:
             take(records := self._read(ring))
-            _check(record := records[-1])
+            require_free(record := records[-1], self.settings.arm.joint_names)
             if start is None and record["moving"]:
                 start = record["time"]
             elif start is None and time.monotonic() > deadline:
@@ -84,15 +84,3 @@ class ExcitationRun:
             if len(records := ring.read()):
                 return records
         raise RunError("the control loop runs no cycles")
-
-
-def _check(record: Any) -> None:
-    if not record["enabled"]:
-        raise RunError(f"{_CONTROLLER} is not active")
-    if record["fault"]:
-        raise RunError(f"the arm is in the safe hold: {Fault(record['fault']).name.lower()}")
-    if record["phase"] == Phase.REFLEX:
-        raise RunError(
-            "a contact stopped the arm. If nothing touched it, put rough values of "
-            "robot.payload.mass and sensor.tool_mass in its file, or raise detector.threshold"
-        )

@@ -1,6 +1,7 @@
 """Listens to an arm's driver for the preflight. It only subscribes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from geometry_msgs.msg import WrenchStamped
@@ -8,13 +9,19 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
-from robot_contact_control.errors import RunError
+from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.nodes.client import Client
 from robot_contact_control.nodes.messages import to_seconds, wrench_array
 from robot_contact_control.nodes.subscriptions import subscribe_to_stream
-from robot_contact_control.preflight.observation import JointReport, Observation, WrenchReport
+from robot_contact_control.preflight.observation import (
+    JointReport,
+    JointTable,
+    Observation,
+    WrenchReport,
+)
 
 _DISCOVERY_TIME = 10.0  # s
+_GRAPH_TIME = 1.0  # s more, for the discovery of the driver's other topics
 _QUEUE = 2000  # messages, so that a pause of ours does not look like the driver's
 
 
@@ -33,23 +40,71 @@ def latched_description(client: Client) -> str:
     return str(heard[0].data)
 
 
-def observe(client: Client, duration: float) -> Observation:
-    """Collect joint states and force-torque readings, for `duration` s from the first state."""
-    joints: list[JointReport] = []
-    wrenches: list[WrenchReport] = []
+class Listener:
+    """Hears an arm's joint states on `topic`, and its force-torque readings.
 
-    def take_joints(m: JointState, info: Mapping[str, Any]) -> None:
-        joints.append(JointReport(_time(m, info), m.name, m.position, m.velocity, m.effort))
+    By default that is joint_states. But some drivers publish only a slow copy there, so whichever
+    is the fastest of it and the topics that its publisher merges is taken.
+    """
 
-    def take_wrench(m: WrenchStamped, info: Mapping[str, Any]) -> None:
-        wrenches.append(WrenchReport(_time(m, info), wrench_array(m.wrench).tolist()))
+    def __init__(self, client: Client, joints: Sequence[str], topic: str | None = None) -> None:
+        self._client, self._joints, self._sensor = client, joints, ""
+        try:
+            self._topics = [client.node.resolve_topic_name(topic or "joint_states")]
+        except RuntimeError:
+            raise ContactControlError(f"--joint-states {topic!r:.80} is no topic's name") from None
+        self._chosen = topic is not None
 
-    listen: Any = subscribe_to_stream
-    listen(client.node, JointState, "joint_states", take_joints, _QUEUE)
-    if client.wait(lambda: joints, _DISCOVERY_TIME):
-        listen(client.node, WrenchStamped, _sensor_topic(client), take_wrench, _QUEUE)
-        client.sleep(duration)
-    return Observation(joints, wrenches)
+    def observe(self, duration: float) -> Observation:
+        """Collect both, for `duration` s from the first state."""
+        client, node = self._client, self._client.node
+        if not self._sensor and client.wait(self._is_published, _DISCOVERY_TIME):
+            client.sleep(_GRAPH_TIME)
+            self._sensor = _sensor_topic(client)
+            self._topics += [] if self._chosen else _sources(client, self._topics[0])
+        if not self._sensor:
+            return Observation([], [], self._topics[0])
+        heard: dict[str, list[JointReport]] = {topic: [] for topic in self._topics}
+        wrenches: list[WrenchReport] = []
+
+        def joint_taker(reports: list[JointReport]) -> Any:
+            def take(m: JointState, info: Mapping[str, Any]) -> None:
+                reports.append(
+                    JointReport(_time(m, info), m.name, m.position, m.velocity, m.effort)
+                )
+
+            return take
+
+        def take_wrench(m: WrenchStamped, info: Mapping[str, Any]) -> None:
+            reading = wrench_array(m.wrench).tolist()
+            wrenches.append(WrenchReport(_time(m, info), reading, m.header.frame_id))
+
+        streams = [(JointState, topic, joint_taker(reports)) for topic, reports in heard.items()]
+        streams.append((WrenchStamped, self._sensor, take_wrench))
+        subscriptions = [subscribe_to_stream(node, *stream, _QUEUE) for stream in streams]
+        try:
+            if client.wait(lambda: any(heard.values()), _DISCOVERY_TIME):
+                client.sleep(duration)
+        finally:
+            for subscription in subscriptions:
+                node.destroy_subscription(subscription)
+        topic = max(heard, key=lambda name: len(JointTable.of(heard[name], self._joints).time))
+        return Observation(heard[topic], wrenches, topic)
+
+    def _is_published(self) -> bool:
+        return bool(self._client.node.count_publishers(self._topics[0]))
+
+
+def _sources(client: Client, topic: str) -> list[str]:
+    """Return the joint states that a topic's publishers subscribe to."""
+    node, sources = client.node, set()
+    for publisher in node.get_publishers_info_by_topic(topic):
+        with suppress(RuntimeError):  # its node has ended, or is not yet discovered
+            heard = node.get_subscriber_names_and_types_by_node(
+                publisher.node_name, publisher.node_namespace
+            )
+            sources |= {name for name, kinds in heard if "sensor_msgs/msg/JointState" in kinds}
+    return sorted(name for name in sources - {topic} if name.endswith("joint_states"))
 
 
 def _time(message: Any, info: Mapping[str, Any]) -> float:
@@ -60,7 +115,6 @@ def _time(message: Any, info: Mapping[str, Any]) -> float:
 def _sensor_topic(client: Client) -> str:
     """Return our own topic, unless only a ros2_control broadcaster in the namespace has one."""
     node, own = client.node, "ft_sensor_wrench"
-    client.sleep(0.5)  # for the discovery of the driver's other topics
     broadcast = [
         name
         for name, kinds in node.get_topic_names_and_types()

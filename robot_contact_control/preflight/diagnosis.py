@@ -16,8 +16,9 @@ def diagnose(settings: Settings, observation: Observation) -> list[Finding]:
     """Return the findings on an arm that touched nothing while it was observed."""
     table = JointTable.of(observation.joints, settings.arm.joint_names)
     if not len(table.time):
-        return [name_finding(settings.arm.joint_names, observation.joints)]
-    findings = [*field_findings(settings, table), *timing_findings(settings, table.time)]
+        return [name_finding(settings.arm.joint_names, observation)]
+    findings = list(field_findings(settings, table))
+    findings += timing_findings(settings, table.time, observation.topic)
     if any(finding.code in ("no_position", "position_range") for finding in findings):
         return findings
     if not (rests := table.rests()):
@@ -56,6 +57,6 @@ def _who_adds_gravity(arm_does: bool) -> Finding:
         "note",
         "adds_gravity",
         f"robot.adds_gravity is {str(arm_does).lower()}, which no check without torque can verify.",
-        "Confirm it in the driver's manual. If it is wrong, the arm "
+        "`contact-control commission` finds it safely. If it is wrong, the arm "
         + ("falls when activated." if arm_does else "gets gravity twice and rises when activated."),
     )

@@ -41,6 +41,7 @@ class Observation:
 
     joints: Sequence[JointReport]
     wrenches: Sequence[WrenchReport] = ()
+    topic: str = "joint_states"
 
 
 @dataclass(frozen=True)

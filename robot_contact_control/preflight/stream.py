@@ -7,13 +7,17 @@ import numpy as np
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.parameters.settings import Settings
-from robot_contact_control.preflight.observation import JointReport, JointTable
+from robot_contact_control.preflight.observation import JointTable, Observation
 from robot_contact_control.scenarios.findings import Finding
 
 _LEAST_RATE = {"effort": 450.0, "position": 90.0}  # Hz: 500 and 100, less a tenth
 _JITTER_SHARE = 0.5  # of the period
 _BEYOND_LIMIT = 0.05  # rad or m
-_TOPIC_ONLY = "The plugin does not use this topic, so the controller_manager's own timing decides."
+LOOP = "the control loop"
+_TOPIC_ONLY = (
+    " The controller_manager's own timing decides, so if this topic is only a copy, name the "
+    "original with --joint-states."
+)
 
 
 @dataclass(frozen=True)
@@ -35,24 +39,25 @@ class Cadence:
         return cls(float(1 / period), float(jitter), float(steps.max()))
 
 
-def name_finding(joints: Sequence[str], reports: Sequence[JointReport]) -> Finding:
+def name_finding(joints: Sequence[str], observation: Observation) -> Finding:
     """Say why no report names each of the arm's joints once."""
+    reports, topic = observation.joints, observation.topic
     if not reports:
         return Finding(
             "error",
             "no_joint_states",
-            "Nothing arrived on joint_states.",
-            "Start the driver and its joint_state_broadcaster. Check --namespace and "
-            "ROS_DOMAIN_ID.",
+            f"Nothing arrived on {topic}.",
+            "Start the driver and its joint_state_broadcaster. Check --namespace, --joint-states "
+            "and ROS_DOMAIN_ID.",
         )
     heard = sorted({name for report in reports for name in report.names})
     missing = [joint for joint in joints if joint not in heard]
     return Finding(
         "error",
         "joint_names",
-        f"joint_states lacks {', '.join(missing)}; it has {heard!r:.300}."
+        f"{topic} lacks {', '.join(missing)}; it has {heard!r:.300}."
         if missing
-        else "No message on joint_states names each of the arm's joints exactly once.",
+        else f"No message on {topic} names each of the arm's joints exactly once.",
         "Use the description that the driver uses, with the same prefix (robot.xacro_arguments).",
     )
 
@@ -80,25 +85,25 @@ def field_findings(settings: Settings, table: JointTable) -> Iterator[Finding]:
         )
 
 
-def timing_findings(settings: Settings, times: Array) -> Iterator[Finding]:
-    """Check the rate, the jitter and the gaps."""
+def timing_findings(settings: Settings, times: Array, source: str) -> Iterator[Finding]:
+    """Check the rate, the jitter and the gaps of a topic, or of the loop itself."""
     if (cadence := Cadence.of(times)) is None or (np.diff(times) < 0).any():
         yield Finding(
             "warning",
             "stamps",
-            "The stamps on joint_states stand still or run backwards.",
+            f"The stamps of {source} stand still or run backwards.",
             "Check that only one node publishes these joints, and that its clock runs.",
         )
         return
     least = _LEAST_RATE[settings["robot.command_interface"]]
+    doubt = "" if source == LOOP else _TOPIC_ONLY
     slow, uneven = cadence.rate < least, cadence.jitter * cadence.rate > _JITTER_SHARE
     yield Finding(
         "warning" if slow else "note",
         "slow_rate" if slow else "rate",
-        f"joint_states comes at {cadence.rate:.0f} Hz, with {1e3 * cadence.jitter:.2f} ms of "
+        f"The rate of {source} is {cadence.rate:.0f} Hz, with {1e3 * cadence.jitter:.2f} ms of "
         f"jitter and gaps of up to {1e3 * cadence.longest_gap:.1f} ms.",
-        f"Raise the manager's update_rate to {least / 0.9:.0f} Hz or more, unless this topic is "
-        f"only a slower copy. {_TOPIC_ONLY}"
+        f"Raise the manager's update_rate to {least / 0.9:.0f} Hz or more.{doubt}"
         if slow
         else "That rate is enough.",
     )
@@ -107,7 +112,7 @@ def timing_findings(settings: Settings, times: Array) -> Iterator[Finding]:
             "warning",
             "gaps",
             "In the control loop, such a gap would exceed limits.state_timeout and be a fault.",
-            f"Use a wired link of its own to the arm, and real-time priority. {_TOPIC_ONLY}",
+            f"Use a wired link of its own to the arm, and real-time priority.{doubt}",
         )
     elif uneven:
         yield Finding(

@@ -28,6 +28,7 @@ def test_unstable_gains_are_a_warning_whose_remedy_works(capsys):
         (["--surface-stiffness", "nan"], "stiffness"),
         (["--surface-stiffness", "1e5", "--delay", "4"], "delay"),
         (["--duration", "5"], "--live"),
+        (["--joint-states", "x"], "--live"),
         (["--live", "--duration", "inf"], "--duration"),
         (["--live", "--namespace", "../x"], "namespace"),
     ],
