@@ -25,8 +25,10 @@ def cautious(settings: Settings, delay: float | None, trusts_effort: bool) -> di
     limit, schema = np.array(settings["limits.torque"]), settings.schema
     first = np.minimum(_FIRST_ARMATURE * limit, _MOST_FIRST_ARMATURE)
     assumed = _UNKNOWN_DELAY if delay is None else max(2.0 * delay, _LEAST_DELAY)
+    # A force that is worked out from joint torques has no bound in a stretched pose.
+    force = schema["limits.force"].upper
     if settings["robot.command_interface"] == "position":
-        assumed = MOST_DELAY  # there it only says how late the servo may be
+        assumed, force = MOST_DELAY, settings["limits.force"]  # a servo may be as late as any
     return {
         "mode": "position",
         **{name: schema[name].default for name in ("position.kp", "position.kd")},
@@ -35,6 +37,7 @@ def cautious(settings: Settings, delay: float | None, trusts_effort: bool) -> di
         "robot.friction.compensation": 0.0,
         **({} if trusts_effort else {"robot.effort_source": "command"}),
         "limits.speed": min(settings["limits.speed"], TOP_SPEED),
+        "limits.force": force,
         "reaction.on_contact": "reflex",
         "reaction.reflex": "stop",
         "detector.type": "dual",

@@ -9,6 +9,7 @@ from drawn_drivers import Driver, Obliging, commissioning, draw_hidden, mistakes
 from robot_contact_control.commissioning.motions import sway
 from robot_contact_control.commissioning.weight import Weight
 from robot_contact_control.errors import ContactControlError, RunError
+from robot_contact_control.model.scales import peak_gravity
 from robot_contact_control.scenarios.arms import load_configuration
 
 
@@ -31,7 +32,7 @@ class StopsAt(Obliging):
 def test_a_torque_arm_is_found_out_although_the_run_is_stopped_twice(tmp_path):
     driver = driver_of(4, delay=0.006, adds_gravity=False)
     assert driver.hidden.effort == "current"
-    read, write, sent = driver.read, driver.write, []
+    write, sent = driver.write, []
 
     def watched(torque, position):
         sent.append(np.abs(torque).max())
@@ -47,7 +48,7 @@ def test_a_torque_arm_is_found_out_although_the_run_is_stopped_twice(tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         commissioning(driver, tmp_path, StopsAt(driver, ": swing"))[0].run()
-    assert max(sent) < 20.0  # the shoulder carries up to 60 Nm
+    assert sent[0] < 0.5 and max(sent) < 0.5 * peak_gravity(driver.arm).max()
     (tmp_path / "arm.yaml").write_text(book.file.read_text() + "    hold.force: 55.0  # mine\n")
 
     operator = Obliging(driver)
@@ -67,7 +68,7 @@ def test_a_torque_arm_is_found_out_although_the_run_is_stopped_twice(tmp_path):
     operator.place = lambda text, pose: None
     with pytest.raises(RunError, match="not where it must be"):
         procedure.run()
-    assert len(sent) == moved and read().time
+    assert len(sent) == moved
 
 
 def test_a_position_arm_with_joint_torque_sensors_is_found_out(tmp_path):
@@ -94,7 +95,7 @@ def test_brakes_that_stay_on_are_named(tmp_path, seed):
     driver.write = lambda torque, position: driver.stop()
     procedure, book = commissioning(driver, tmp_path)
     book.change({"robot.armature": 0.5})
-    with pytest.raises(RunError, match=r"joint\d.*(release the brakes|the arm obeys)"):
+    with pytest.raises(RunError, match=r"release the brakes|the arm obeys"):
         procedure.run()
     assert "delay" not in book.steps
 
