@@ -10,15 +10,41 @@ from robot_contact_control.calibration.identify import calibrate
 from robot_contact_control.calibration.motion import smooth, usable
 from robot_contact_control.calibration.sensor import fit_sensor
 from robot_contact_control.calibration.thresholds import with_changes
+from robot_contact_control.commissioning.response import Sway
 from robot_contact_control.commissioning.trace import Trace
+from robot_contact_control.commissioning.weight import Weight
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.recording.samples import Samples
 
+_LIGHTEST = 0.015  # of the moving mass
 _DRIVES = ("robot.armature", "robot.friction.coulomb", "robot.friction.viscous")
 
 
-def identify_loads(settings: Settings, trace: Trace, with_sensor: bool) -> Findings:
-    """Calibrate on a swing: by the effort if that is of use, else by the torque commands."""
+def identify_loads(settings: Settings, swing: Trace, sway: Trace, with_sensor: bool) -> Findings:
+    """Calibrate on a swing, starting from the payload that a sway in the same pose shows."""
+    first = _rough_payload(settings, sway)
+    findings = _calibrated(with_changes(settings, first), swing, with_sensor)
+    findings.changes = {**first, **findings.changes}
+    return findings
+
+
+def _rough_payload(settings: Settings, trace: Trace) -> dict[str, Any]:
+    """Without it, a fit to so slow and short a motion may put a payload into the links."""
+    by_position = settings["robot.command_interface"] == "position"
+    if settings["robot.effort_source"] != "command" and settings["robot.effort_includes_gravity"]:
+        torque, lag = trace.effort * settings["robot.effort_scale"], -1.0
+    elif not (by_position or settings["robot.adds_gravity"]):
+        torque, lag = trace.command, settings["robot.delay"] / trace.period
+    else:
+        return {}
+    extra = Weight(settings).share_in(Sway(trace, by_position), torque, lag).payload
+    if extra < _LIGHTEST * settings.arm.moving_mass:
+        return {}
+    return {"robot.payload.mass": round(settings["robot.payload.mass"] + extra, 2)}
+
+
+def _calibrated(settings: Settings, trace: Trace, with_sensor: bool) -> Findings:
+    """Go by the effort if that is of use, else by the torque commands."""
     wrench = trace.wrench if with_sensor else None
     measured = Samples(trace.time, trace.q, trace.v, trace.effort, wrench)
     source, findings = settings["robot.effort_source"], Findings()

@@ -225,9 +225,9 @@ class Commissioning:
             yield Finding("warning", "no_force_feedback", problem, remedy)
 
     def _loads(self) -> Iterator[Finding]:
-        trace = self._trace("swing")
+        traces = self._trace("swing"), self._trace("sway")
         try:
-            found = identify_loads(self._settings, trace, self._facts.get("mounted", False))
+            found = identify_loads(self._settings, *traces, self._facts.get("mounted", False))
         except ContactControlError as error:
             problem = f"Payload and friction are not known: {error}."
             yield Finding("error", "not_calibrated", problem, "Correct it, and run --again loads.")
