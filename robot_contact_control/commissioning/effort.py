@@ -16,7 +16,8 @@ from robot_contact_control.parameters.settings import Settings
 
 _FOLLOWS = 0.9  # correlation with the command, from which an effort is the motor's
 _SAME_UNIT = 1.25  # against the command
-_NEWTON_METRES = 0.5, 2.5  # against the links' inertia, to which a payload adds
+_WEIGHTLESS = 0.2  # of the model's weight
+_NEWTON_METRES = 0.8, 6.0  # against the links' inertia, to which payload and elasticity add
 _SIGNIFICANT = 4.0  # deviations
 _GEAR_FRICTION = 0.008  # of the torque limit; a link's own bearings have less
 _ROTOR = 1e-3  # kg m² for each Nm of the limit
@@ -38,24 +39,27 @@ def identify_effort(settings: Settings, trace: Trace) -> Effort:
     by_position = settings["robot.command_interface"] == "position"
     sway, q = Sway(trace, by_position), trace.q.mean(axis=0)
     lag = settings["robot.delay"] / trace.period
+    weight = Weight(settings)
     if not by_position and (scale := _against_command(sway, trace, lag)) is not None:
         in_torque = np.abs(np.log(np.abs(scale))).max() < np.log(_SAME_UNIT)
         kind, scale = ("motor", np.sign(scale)) if in_torque else ("current", scale)
+        share = weight.share_in(sway, trace.effort * scale, -1)
     else:
         # The maker's constants, if the file has them, may turn a current into torque.
         given = np.abs(settings["robot.effort_scale"])
         signs, unit = _against_inertia(settings, q, sway.response(trace.effort * given, -1))
         if np.isnan(unit):
             return Effort("none", doubt="the effort does not go with the arm's motion")
-        if not _NEWTON_METRES[0] < unit < _NEWTON_METRES[1]:
+        share = weight.share_in(sway, trace.effort * (scale := signs * given), -1)
+        weightless = abs(share.share) < _WEIGHTLESS and _NEWTON_METRES[0] < unit < _NEWTON_METRES[1]
+        if not (share.whole or weightless):
             return Effort(
                 "current",
-                doubt=f"the effort is a current, or in another unit: about {1 / unit:.2g} Nm for "
-                "each. Only the maker's constants, in robot.effort_scale, make it usable",
+                doubt="the effort is a current, or in another unit: it holds "
+                f"{share.share:.2g} of the model's weight. Only the maker's constants, in "
+                "robot.effort_scale, make it usable",
             )
-        scale = signs * given
         kind = _side(settings, q, sway.response(trace.effort * scale, -1))
-    share = Weight(settings).share_in(sway, trace.effort * scale, -1)
     if share.whole is None:
         doubt = f"the effort holds {share.share:.2f} ± {share.deviation:.2f} of the model's weight"
         return Effort(kind, doubt=f"{doubt}, where all or none was expected")

@@ -20,7 +20,7 @@ from robot_contact_control.commissioning.rig import Operator, Rig
 from robot_contact_control.commissioning.sensor import identify_mount
 from robot_contact_control.commissioning.survey import resting_pose, survey, with_a_law
 from robot_contact_control.commissioning.trace import Trace, perform
-from robot_contact_control.commissioning.weight import Weight
+from robot_contact_control.commissioning.weight import Weight, find_balance
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.preflight.diagnosis import diagnose
@@ -49,6 +49,8 @@ class Commissioning:
     def __init__(self, notebook: Notebook, rig: Rig, operator: Operator) -> None:
         self._book, self._rig, self._operator = notebook, rig, operator
         self._facts = notebook.facts
+        self._balance: Array | None = None
+        self._hidden = 0.0  # kg of unknown payload that the balance bears
 
     def give(self, values: Mapping[str, Any]) -> None:
         """Put the user's own values in the file, once. One for gravity counts as known."""
@@ -107,7 +109,7 @@ class Commissioning:
                 sway, q = Sway(trace, self._by_position), trace.q.mean(axis=0)
                 if self._by_position or drives.jammed(settings, trace.command, sway.slid):
                     break
-                lag = sway.delay(trace.command, False)[0] / trace.period if sway.slid.any() else 0
+                lag = np.nan_to_num(sway.delay(trace.command, False)[0]) / trace.period
                 torque = sway.response(trace.command, lag)
                 if (armature := drives.stiffer(settings, q, torque)) is None:
                     break
@@ -123,6 +125,11 @@ class Commissioning:
                 "commands on"
             )
         delay, spread = sway.delay(trace.command, self._by_position)
+        if np.isnan(delay):
+            raise RunError(
+                "the arm moves, but not in step with its commands; turn off any smoothing of "
+                "commands or states in its driver"
+            )
         if delay > (most := drives.MOST_DELAY) + trace.period:
             raise RunError(
                 f"the arm answers a command after {1e3 * delay:.0f} ms, and {1e3 * most:.0f} ms is "
@@ -145,16 +152,16 @@ class Commissioning:
         if self._by_position:
             return
         settings, known = self._cautious(self._settings["robot.delay"]), self._knows_gravity
-        weight = Weight(settings)
 
         def plan(settings: Settings, pose: Array) -> Excitation:
-            return motions.sway(settings, pose, None if known else weight.lean(pose))
+            lean = None if known else Weight(settings, self._hidden).lean(pose)
+            return motions.sway(settings, pose, lean)
 
         purpose = "It leans a little, to see who carries its weight."
         with self._allowed(settings, plan, purpose) as motion:
             trace = perform(self._rig, settings, motion)
         lag = self._settings["robot.delay"] / trace.period
-        found = weight.share_in(Sway(trace, False), trace.command, lag)
+        found = Weight(settings).share_in(Sway(trace, False), trace.command, lag)
         evidence = f"{found.share:.2f} ± {found.deviation:.2f} of the model's weight"
         if found.whole is None and not known:
             raise RunError(
@@ -284,7 +291,10 @@ class Commissioning:
             if not self._facts.get("sensor") and settings["robot.effort_source"] == "command":
                 lines.append("NOTHING WILL FEEL A CONTACT meanwhile.")
         elif not self._knows_gravity:
-            lines.append("The arm will get no gravity torque, so it must look balanced.")
+            lines.append(
+                "The arm will get no gravity torque, so it must look balanced, and carry at most "
+                f"{self._hidden:.1f} kg that its file lacks."
+            )
         elif "gravity" not in self._book.steps:
             lines.append(
                 f"It relies on {_GRAVITY} being {str(settings[_GRAVITY]).lower()}. If that is "
@@ -300,13 +310,14 @@ class Commissioning:
 
     def _placed(self, settings: Settings, loaded: bool) -> Array:
         """Return the arm's pose, once it is one that the next motion may start from."""
-        weight = Weight(settings)
-        if not self._knows_gravity:
-            weight.require_upright()
+        if not self._knows_gravity and self._balance is None:
+            first_pose = np.array(self._facts["first_pose"])
+            self._balance, self._hidden = find_balance(settings, first_pose)
+        weight = Weight(settings, self._hidden)
         for attempt in range(_PLACINGS + 1):
             pose = resting_pose(settings, self._rig)
             if not self._knows_gravity and weight.drop_speed(pose) > _ROOM_TO_LEAN * TOP_SPEED:
-                target = weight.balanced_pose(pose)
+                target = np.array(self._balance)
                 why = "where its weight balances and a wrong gravity torque cannot upset it"
             elif loaded and not weight.is_loaded(pose):
                 target = np.array(self._facts["first_pose"])
@@ -324,7 +335,7 @@ class Commissioning:
 
     def _require_safe(self, settings: Settings, pose: Array) -> None:
         """Raise if taking the arm here could let it sag too fast."""
-        weight, payload = Weight(settings), self._facts.get("payload", 0.0)
+        weight, payload = Weight(settings, self._hidden), self._facts.get("payload", 0.0)
         if not self._knows_gravity and weight.drop_speed(pose) > TOP_SPEED:
             raise RunError("the arm has left its balance; run this again")
         if payload and weight.sag_speed(pose, 0.0, payload) > TOP_SPEED:

@@ -13,9 +13,8 @@ from scipy.signal import butter, sosfiltfilt
 from robot_contact_control.arrays import Array
 from robot_contact_control.calibration.motion import Mask, correlation_length
 from robot_contact_control.commissioning.trace import Trace
-from robot_contact_control.errors import RunError
 
-LONGEST_DELAY = 0.06  # s that is searched
+_LONGEST_DELAY = 0.06  # s that is searched
 _CUTOFF = 20.0  # Hz
 _SLIDING_SHARE = 0.15  # of a joint's top speed
 _LEAST_SPEED = 0.002  # rad/s or m/s
@@ -47,7 +46,7 @@ class Sway:
         self.q = self.smoothed(trace.q)
         v = np.gradient(self.q, period, axis=0) if by_position else self.smoothed(trace.v)
         self._v, self._a = 0.5 * (v[1:] + v[:-1]), np.diff(v, axis=0) / period
-        self._longest = round(LONGEST_DELAY / period)
+        self._longest = round(_LONGEST_DELAY / period)
         least = np.maximum(_SLIDING_SHARE * np.abs(self._v).max(axis=0), _LEAST_SPEED)
         width = 2 * round(_SETTLING / period) + 1
         ways = [minimum_filter1d(sign * self._v > least, width, axis=0) for sign in (1, -1)]
@@ -75,7 +74,10 @@ class Sway:
         return Response(values[:, :n], deviations[:, :n], *values[:, [n, n + 2, n + 3]].T)
 
     def delay(self, command: Array, by_position: bool) -> tuple[float, float]:
-        """Return the time until a command acts, and how far the joints are apart on it, in s."""
+        """Return the time until a command acts, and how far the joints are apart on it, in s.
+
+        Both are NaN if no joint shows it.
+        """
         smooth, lags = self.smoothed(command), np.arange(-2, self._longest)
         found = []
         for j in np.flatnonzero(self.slid):
@@ -93,10 +95,7 @@ class Sway:
                 variance = least / (bend * samples) + _LEAST_DEVIATION**2
                 found.append((lags[best] + 0.25 * (before - after) / bend, 1.0 / variance))
         if not found:
-            raise RunError(
-                f"the arm's motion does not follow its commands within {LONGEST_DELAY:g} s; "
-                "turn off any smoothing of commands or states in its driver"
-            )
+            return np.nan, np.nan
         cycles, weights = np.array(found).T
         mean = np.average(cycles, weights=weights)
         spread = np.sqrt(np.average((cycles - mean) ** 2, weights=weights))

@@ -20,11 +20,12 @@ from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.model.scales import peak_gravity
 from robot_contact_control.parameters.settings import Settings
 
-_HIDDEN_LOAD = 0.1  # of the moving mass: a payload that the file may lack
+_HIDDEN_LOADS = 0.1, 0.03, 0.01, 0.0  # of the moving mass
+_LIKELY_LOAD = 0.2  # likewise
 _BALANCED = 0.35  # of the top speed; the rest is for the operator's aim, and for leaning
-_ROOM = 0.3  # rad that a balanced pose keeps from the ends of each range
-_NEARNESS = 0.01  # weighs a radian from the present pose against a share of the peak torque
-_STARTS = 12
+_ROOM = 0.27  # rad that a balanced pose keeps from the ends of each range
+_NEARNESS = 0.05  # weighs a radian from the present pose against an acceleration
+_STARTS = 10
 _LEANS = 0.2 * 0.85 ** np.arange(12)  # rad
 _LOADED = 0.25  # of the largest gravity torque
 _MASS_ERROR = 0.1
@@ -57,12 +58,15 @@ class Share:
 
 
 class Weight:
-    """The gravity torques of the arm that `settings` describe, and the hold that they give it."""
+    """The gravity torques of the arm that `settings` describe, and the hold that they give it.
 
-    def __init__(self, settings: Settings) -> None:
+    `hidden` is a payload, in kg, that the settings may lack.
+    """
+
+    def __init__(self, settings: Settings, hidden: float = 0.0) -> None:
         self._settings, self._arm = settings, settings.arm
         self._kinematics, self._speed = Kinematics(settings.arm), LinkSpeed(settings.arm)
-        self._hidden = _HIDDEN_LOAD * settings.arm.moving_mass
+        self._hidden = hidden
         peak = peak_gravity(settings.arm)
         self._peak = np.maximum(peak, _LEAST_PEAK * peak.max() + 1e-9)
 
@@ -80,41 +84,37 @@ class Weight:
 
         The hold's damping ends the fall at a/2ω, and until the delay is over nothing does.
         """
-        settings, lever = self._settings, self._kinematics.tool_jacobian(q)[:3]
-        mass = self._kinematics.mass_matrix(q, settings["robot.armature"])
-        torque = share * self._kinematics.gravity_torque(q) + payload * self._per_kilogram(q)
-        mass += max(payload, 0.0) * lever.T @ lever
-        fall = self._speed(q, np.linalg.solve(mass, torque).astype(float))
-        delay = settings["robot.delay"]
-        damping = min(*settings["position.kd"], 2 * PHASE_BUDGET / (delay + 1e-3))
+        fall = self._speed(q, np.linalg.solve(*self._uncarried(q, share, payload)).astype(float))
+        delay = self._settings["robot.delay"]
+        damping = min(*self._settings["position.kd"], 2 * PHASE_BUDGET / (delay + 1e-3))
         return fall * (1 / damping + 0.5 * delay)
 
     def drop_speed(self, q: Array) -> float:
         """Bound the speed of a link when the whole weight is wrong, with or without a payload."""
         return max(self.sag_speed(q, 1.0, payload) for payload in (0.0, self._hidden))
 
-    def balanced_pose(self, near: Array) -> Array:
-        """Return a pose that a wrong gravity torque cannot upset, and that is clear; or raise."""
+    def balanced_pose(self, near: Array) -> Array | None:
+        """Return a clear pose that a wrong gravity torque cannot upset, if there is one."""
         arm, clearance = self._arm, Clearance(self._arm, near)
         room = np.minimum(_ROOM, 0.25 * (arm.upper - arm.lower))
-        lower, upper = arm.lower + room, arm.upper - room
+        lower = np.maximum(arm.lower + room, near - 2 * np.pi)
+        upper = np.minimum(arm.upper - room, near + 2 * np.pi)
 
         def imbalance(q: Array) -> Array:
-            torques = self._kinematics.gravity_torque(q), self._hidden * self._per_kilogram(q)
-            return np.concatenate([*(t / self._peak for t in torques), _NEARNESS * (q - near)])
+            cases = (self._uncarried(q, 1.0, payload) for payload in (0.0, self._hidden))
+            falls = [np.linalg.solve(np.linalg.cholesky(mass), torque) for mass, torque in cases]
+            return np.concatenate([*falls, _NEARNESS * (q - near)])
 
-        others = np.random.default_rng(0).uniform(-2.0, 2.0, (_STARTS, len(near)))
-        starts = np.clip([near, 0 * near, *others], lower + 1e-6, upper - 1e-6)
-        poses = [least_squares(imbalance, q, bounds=(lower, upper)).x for q in starts]
+        others = np.random.default_rng(0).uniform(-0.3, 0.3, (_STARTS, len(near))) * (upper - lower)
+        starts = np.vstack([near, 0 * near, 0.5 * (lower + upper) + others])
+        poses = [
+            least_squares(imbalance, start, bounds=(lower, upper), max_nfev=30).x
+            for start in starts.clip(lower + 1e-6, upper - 1e-6)
+        ]
         for q in sorted(poses, key=lambda q: float(np.linalg.norm(q - near))):
             if self.drop_speed(q) < _BALANCED * TOP_SPEED and clearance.spare(q[None])[0] >= 0:
                 return np.array(q)
-        raise RunError(f"this arm has no clear pose in which its weight balances, {_NO_TEST}")
-
-    def require_upright(self) -> None:
-        """Raise for an arm on a slope or a wall, whose driver may add the gravity of a floor."""
-        if np.hypot(*self._arm.model.gravity.linear[:2]) > _SIDEWAYS:
-            raise RunError(f"gravity is not along this arm's base axis, {_NO_TEST}")
+        return None
 
     def lean(self, q: Array) -> Array:
         """Return the widest lean from a balanced pose in which a wrong torque is still harmless."""
@@ -122,7 +122,9 @@ class Weight:
         change = self.torques(q + nudges) - self.torques(q - nudges)
         heaviest = int(np.argmax(np.abs(np.diag(change))))
         way = np.where(change[:, heaviest] * change[heaviest, heaviest] < 0, -1.0, 1.0)
-        way *= np.where(self._arm.prismatic, 0.2, 1.0)
+        room = self._arm.narrowed(self._settings["limits.joint_margin"])
+        most = np.minimum(q - room.lower, room.upper - q) / _LEANS[0]
+        way *= np.clip(most, 0.0, np.where(self._arm.prismatic, 0.2, 1.0))
         for size in _LEANS:
             if max(self.drop_speed(q + side * size * way) for side in (1, -1)) < TOP_SPEED:
                 break
@@ -148,9 +150,29 @@ class Weight:
         floor = np.array([_LEVEL_ERROR * self._peak, _SLOPE_ERROR * self._peak / travel])
         error = _MASS_ERROR * np.abs(own) + floor[:, sway.slid]
         table = np.column_stack([(own / error).ravel(), (loaded / error).ravel()])
-        covariance = np.linalg.inv(table.T @ table + np.diag([1e-6, (2 * self._hidden) ** -2]))
+        likely = _LIKELY_LOAD * self._arm.moving_mass
+        covariance = np.linalg.inv(table.T @ table + np.diag([1e-6, likely**-2]))
         share, payload = covariance @ table.T @ (levels_and_slopes(signal, lag) / error).ravel()
         return Share(float(share), float(np.sqrt(covariance[0, 0])), float(payload))
 
     def _per_kilogram(self, q: Array) -> Array:
         return -self._kinematics.tool_jacobian(q)[:3].T @ self._arm.model.gravity.linear
+
+    def _uncarried(self, q: Array, share: float, payload: float) -> tuple[Array, Array]:
+        lever = self._kinematics.tool_jacobian(q)[:3]
+        mass = self._kinematics.mass_matrix(q, self._settings["robot.armature"])
+        torque = share * self._kinematics.gravity_torque(q) + payload * self._per_kilogram(q)
+        return mass + max(payload, 0.0) * lever.T @ lever, torque
+
+
+def find_balance(settings: Settings, near: Array) -> tuple[Array, float]:
+    """Return the balanced pose that bears the heaviest unknown payload, and that mass; or raise.
+
+    On a wall or a slope there is none, since a driver may add the gravity of a floor.
+    """
+    if np.hypot(*settings.arm.model.gravity.linear[:2]) > _SIDEWAYS:
+        raise RunError(f"gravity is not along this arm's base axis, {_NO_TEST}")
+    for hidden in np.array(_HIDDEN_LOADS) * settings.arm.moving_mass:
+        if (pose := Weight(settings, hidden).balanced_pose(near)) is not None:
+            return pose, float(hidden)
+    raise RunError(f"this arm has no clear pose in which its weight balances, {_NO_TEST}")

@@ -7,7 +7,7 @@ import pytest
 from drawn_drivers import Driver, Obliging, commissioning, draw_hidden, mistakes
 
 from robot_contact_control.commissioning.motions import sway
-from robot_contact_control.commissioning.weight import Weight
+from robot_contact_control.commissioning.weight import Weight, find_balance
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.model.scales import peak_gravity
 from robot_contact_control.scenarios.arms import load_configuration
@@ -135,9 +135,11 @@ def test_a_bad_value_or_damaged_progress_leaves_the_file_alone(tmp_path):
 @pytest.mark.parametrize("arm", ["arm6", "arm7"])
 def test_from_any_pose_there_is_a_balance_and_a_lean_that_ends_where_it_began(arm):
     settings = load_configuration(arm=arm, overrides={"robot.delay": 0.015}).settings
-    weight, random = Weight(settings), np.random.default_rng(0)
+    random = np.random.default_rng(0)
     for start in random.uniform(-0.9, 0.9, (3, len(settings.arm.joint_names))):
-        pose = weight.balanced_pose(start)
+        pose, hidden = find_balance(settings, start)
+        weight = Weight(settings, hidden)
+        assert hidden > 1.5
         motion = sway(settings, pose, weight.lean(pose))
         assert max(map(weight.drop_speed, motion.positions[::5])) < 0.1 < weight.drop_speed(start)
         np.testing.assert_allclose(motion.positions[-1], pose, atol=1e-9)
