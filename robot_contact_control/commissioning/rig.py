@@ -66,6 +66,7 @@ def require_free(record: Any, joint_names: Sequence[str]) -> None:
         raise RunError(f"the arm is in the safe hold ({name}): {explain(record, joint_names)}")
     if record["phase"] == Phase.REFLEX:
         raise RunError(
-            "a contact stopped the arm. If nothing touched it, release the brakes, put rough values "
-            "of robot.payload.mass and sensor.tool_mass in its file, or raise detector.threshold"
+            "a contact stopped the arm. If nothing touched it, release the brakes, put rough "
+            "values of robot.payload.mass and sensor.tool_mass in its file, or raise "
+            "detector.threshold"
         )
