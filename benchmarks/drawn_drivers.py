@@ -4,6 +4,7 @@ Commissioning gets the URDF, the readings, and the names of the interfaces. The 
 """
 
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 import pinocchio as pin
@@ -16,7 +17,8 @@ from robot_contact_control.commissioning.rig import Offer
 from robot_contact_control.model.arm import load_arm
 from robot_contact_control.model.bundled import BUNDLED_ARMS
 from robot_contact_control.plants.imperfections import draw
-from robot_contact_control.plants.mounted_sensor import Mounting
+from robot_contact_control.plants.interface import Measurement
+from robot_contact_control.plants.mounted_sensor import MountedSensor, Mounting
 from robot_contact_control.plants.mujoco_plant import MujocoPlant
 
 # Links that a sensor might be on, with their turn from the tool. Each has axes of its own.
@@ -78,6 +80,19 @@ def description(name):
     return load_arm(BUNDLED_ARMS[name].path, "tool0").urdf.replace("</robot>", f"{plates}</robot>")
 
 
+class SlowSensor(MountedSensor):
+    """Has a new value only every 8 ms."""
+
+    def __init__(self, arm, mounting, imperfections, period):
+        super().__init__(arm, mounting, imperfections, 0.008)
+        self._due = cycle([True] + [False] * (round(0.008 / period) - 1))
+
+    def reading(self, *state):
+        if next(self._due):
+            self._value = super().reading(*state)
+        return self._value
+
+
 class Driver:
     """A plant with a driver's conventions. `fastest` is the top speed that any link has had."""
 
@@ -106,6 +121,8 @@ class Driver:
             sensor=sensor or False,
             command_interface=hidden.interface,
         )
+        if sensor:
+            self.plant._mounted = SlowSensor(arm, sensor, imperfections, hidden.period)
         amperes = random.uniform(7.0, 14.0, n) if hidden.effort == "current" else 1.0
         self.torque_per_effort = hidden.effort_sign * amperes * np.ones(n)
         self._true = self.plant.mechanics.model.copy()
@@ -127,7 +144,7 @@ class Driver:
         if not self.hidden.effort_has_gravity:
             torque = torque - self._own_gravity()
         effort = None if self.hidden.effort == "none" else torque / self.torque_per_effort
-        return replace(now, torque=effort)
+        return Measurement(now.time, now.q, now.v, effort, now.wrench)
 
     def write(self, torque, position):
         self.plant.write(torque + self._own_gravity() * self.hidden.adds_gravity, position)

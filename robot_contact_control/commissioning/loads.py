@@ -29,18 +29,28 @@ def identify_loads(settings: Settings, swing: Trace, sway: Trace, with_sensor: b
 
 
 def _rough_payload(settings: Settings, trace: Trace) -> dict[str, Any]:
-    """Without it, a fit to so slow and short a motion may put a payload into the links."""
+    """Return the payload to start from, and whether the driver's own gravity has it.
+
+    From no payload, a fit to so slow and short a motion may put one into the links.
+    """
     by_position = settings["robot.command_interface"] == "position"
-    if settings["robot.effort_source"] != "command" and settings["robot.effort_includes_gravity"]:
-        torque, lag = trace.effort * settings["robot.effort_scale"], -1.0
-    elif not (by_position or settings["robot.adds_gravity"]):
-        torque, lag = trace.command, settings["robot.delay"] / trace.period
-    else:
-        return {}
-    extra = Weight(settings).share_in(Sway(trace, by_position), torque, lag).payload
-    if extra < _LIGHTEST * settings.arm.moving_mass:
-        return {}
-    return {"robot.payload.mass": round(settings["robot.payload.mass"] + extra, 2)}
+    mass, lightest = settings["robot.payload.mass"], _LIGHTEST * settings.arm.moving_mass
+    weight, sway = Weight(settings), Sway(trace, by_position)
+    signals = []  # whether each has gravity, and the mass that it holds beyond that
+    if settings["robot.effort_source"] != "command":
+        share = weight.share_in(sway, trace.effort * settings["robot.effort_scale"], -1)
+        signals.append((settings["robot.effort_includes_gravity"], share.payload))
+    if not by_position:
+        share = weight.share_in(sway, trace.command, settings["robot.delay"] / trace.period)
+        signals.append((not settings["robot.adds_gravity"], share.payload))
+    changes: dict[str, Any] = {}
+    for whole, extra in reversed(signals):  # the first is the one that is calibrated on
+        if whole:
+            changes["robot.payload.mass"] = round(mass + extra, 2) if extra > lightest else mass
+        else:
+            changes["robot.knows_payload"] = known = extra < max(0.5 * mass, lightest)
+            changes["robot.payload.mass"] = mass if known else 0.0  # the signal has all of it
+    return changes
 
 
 def _calibrated(settings: Settings, trace: Trace, with_sensor: bool) -> Findings:

@@ -30,7 +30,7 @@ from robot_contact_control.scenarios.findings import Finding
 from robot_contact_control.scenarios.review import review_settings
 
 STEPS = ("listen", "delay", "gravity", "swing", "effort", "sensor", "loads", "check")
-_GRAVITY = "robot.adds_gravity"
+_GRAVITY, _KNOWS_PAYLOAD = "robot.adds_gravity", "robot.knows_payload"
 _ANOTHER_ARM = (
     *("robot.description", "robot.xacro_arguments", "robot.tool_frame", "robot.base_frame"),
     *("robot.gravity", "robot.command_interface"),
@@ -171,7 +171,7 @@ class Commissioning:
             )
         adds = settings[_GRAVITY] if found.whole is None else not found.whole
         self._book.change({_GRAVITY: adds})
-        self._facts.update(adds_gravity=adds, payload=found.payload)
+        self._facts.update(adds_gravity=adds, payload=found.payload - self._sent_payload(adds))
         yield Finding(
             "warning" if found.whole is None else "note",
             "gravity_unconfirmed" if found.whole is None else "gravity",
@@ -270,8 +270,10 @@ class Commissioning:
         settings = self._settings
         trusts_effort = self._by_position and self._facts.get("effort_fits", False)
         changes = drives.cautious(settings, delay, trusts_effort)
-        if not self._by_position:
-            changes[_GRAVITY] = self._facts.get("adds_gravity", True)
+        if not self._knows_gravity:
+            changes |= dict.fromkeys((_GRAVITY, _KNOWS_PAYLOAD, "robot.knows_mounting"), True)
+        elif not self._by_position:
+            changes[_GRAVITY] = self._facts["adds_gravity"]
         return settings.updated(changes, active=False)
 
     @contextmanager
@@ -339,8 +341,10 @@ class Commissioning:
         if not self._knows_gravity and weight.drop_speed(pose) > TOP_SPEED:
             raise RunError("the arm has left its balance; run this again")
         if payload and weight.sag_speed(pose, 0.0, payload) > TOP_SPEED:
-            mass = max(0.0, round(settings["robot.payload.mass"] + payload, 1))
-            self._book.change({"robot.payload.mass": mass})
+            adds = settings[_GRAVITY]
+            sent = self._sent_payload(adds) if adds else settings["robot.payload.mass"]
+            mass = max(0.0, round(sent + payload, 1))
+            self._book.change({"robot.payload.mass": mass, _KNOWS_PAYLOAD: not adds})
             del self._facts["payload"]
             self._book.save()
             raise RunError(
@@ -348,6 +352,11 @@ class Commissioning:
                 f"takes the arm here. {self._book.file} now says so; launch the nodes again with "
                 "it, and run this again"
             )
+
+    def _sent_payload(self, adds: bool) -> float:
+        """Return the mass whose weight is sent to a driver that adds the rest of gravity."""
+        settings = self._settings
+        return settings["robot.payload.mass"] if adds and not settings[_KNOWS_PAYLOAD] else 0.0
 
     def _save(self, name: str, trace: Trace) -> None:
         if not self._facts.get("has_effort"):  # then the records hold the commands in its place
