@@ -270,6 +270,8 @@ class Commissioning:
         settings = self._settings
         trusts_effort = self._by_position and self._facts.get("effort_fits", False)
         changes = drives.cautious(settings, delay, trusts_effort)
+        if not self._facts.get("sensor"):
+            del changes["sensor.frame"]  # with a frame, the cycle would wait for readings
         if not self._knows_gravity:
             changes |= dict.fromkeys((_GRAVITY, _KNOWS_PAYLOAD, "robot.knows_mounting"), True)
         elif not self._by_position:

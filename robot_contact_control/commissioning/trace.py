@@ -18,6 +18,7 @@ from robot_contact_control.recording.new_files import replace_file
 
 _MOST_DRIFT = 0.06  # rad or m between planning a motion and starting it
 _LONGEST_GAP = 0.3  # s
+_PATIENCE = 3.0  # times its duration that a motion may take
 _SPEED_CYCLES = 10  # over which a velocity's noise is averaged out
 
 
@@ -65,6 +66,11 @@ def perform(rig: Rig, settings: Settings, motion: Excitation) -> Trace:
         wrench = np.where(records["has_sensor"][:, None], records["sensor_reading"], np.nan)
         parts.append([np.array(field) for field in (records["time"], *fields, wrench)])
         q, v = parts[-1][1:3]
+        if records["time"][-1] - parts[0][0][0] > _PATIENCE * motion.times[-1] + 1.0:
+            raise RunError(
+                "the arm does not keep up with its commands; release the brakes, start the arm's "
+                "program, and set its speed slider to 100%"
+            )
         for first in range(0, len(q) - _SPEED_CYCLES + 1, _SPEED_CYCLES):
             if (fastest := speed(q[first], v[first : first + _SPEED_CYCLES].mean(0))) > TOP_SPEED:
                 raise RunError(
