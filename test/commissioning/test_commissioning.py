@@ -95,7 +95,7 @@ def test_brakes_that_stay_on_are_named(tmp_path, seed):
     driver.write = lambda torque, position: driver.stop()
     procedure, book = commissioning(driver, tmp_path)
     book.change({"robot.armature": 0.5})
-    with pytest.raises(RunError, match=r"release the brakes|the arm obeys"):
+    with pytest.raises(RunError, match=r"release the brakes|paused, blocked"):
         procedure.run()
     assert "delay" not in book.steps
 
