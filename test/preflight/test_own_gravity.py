@@ -1,6 +1,5 @@
 """An effort without gravity still holds whatever weight the robot's own model lacks."""
 
-import numpy as np
 import pytest
 
 from robot_contact_control.model.kinematics import Kinematics
