@@ -3,12 +3,15 @@
 Each function returns how far away a target still is, with the remedy, or else nothing.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.senders import Sender
 from robot_contact_control.realtime.trajectories import MAX_START_DISTANCE
+from robot_contact_control.tasks.motion import Trajectory
 
 _DISTANCE = 0.02  # m
 _ANGLE = 0.1  # rad
@@ -31,10 +34,21 @@ def pose(link: CycleLink, target: Array, sender: Sender) -> str:
 
 def joints(link: CycleLink, target: Array, sender: Sender) -> str:
     """Judge joint positions, or a trajectory's farthest point."""
-    distance = np.abs(target - link.q)
+    return joints_from(link.q, target, link.commander.settings.arm.joint_names)
+
+
+def farthest(path: Trajectory, q: Array) -> Array:
+    """Return the point by which a trajectory is judged, for an arm that is at `q`."""
+    points = path.positions if len(path.times) else q[np.newaxis]
+    return np.array(points[np.abs(points - q).max(axis=1).argmax()])
+
+
+def joints_from(q: Array, target: Array, names: Sequence[str]) -> str:
+    """Judge joint positions, for an arm that is at `q`."""
+    distance = np.abs(target - q)
     if distance.max() <= MAX_START_DISTANCE:
         return ""
-    joint = link.commander.settings.arm.joint_names[distance.argmax()]
+    joint = names[distance.argmax()]
     return (
         f"goes {distance.max():.3f} rad from the arm at {joint}; bring it within "
         f"{MAX_START_DISTANCE} rad of joint_states"

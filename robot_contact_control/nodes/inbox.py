@@ -103,6 +103,14 @@ class Inbox:
             )
         self._topics.append(topic)
 
+    def unsubscribe(self, name: str) -> None:
+        """Stop listening to a topic. What has arrived is still handled."""
+        self.flush()
+        for topic in [topic for topic in self._topics if topic.name == name]:
+            self._topics.remove(topic)
+            for subscription in topic.subscriptions:
+                self._node.destroy_subscription(subscription)
+
     def flush(self) -> None:
         """Handle all that has arrived so far."""
         self._collect({})

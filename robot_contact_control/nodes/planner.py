@@ -13,7 +13,7 @@ from trajectory_msgs.msg import JointTrajectory
 from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import Watcher
-from robot_contact_control.nodes import task_messages
+from robot_contact_control.nodes import receipts, task_messages
 from robot_contact_control.nodes.arm_node import ArmNode, run_node
 from robot_contact_control.nodes.block_link import BlockLink
 from robot_contact_control.nodes.diagnostics import OK
@@ -59,6 +59,7 @@ class PlannerNode(ArmNode):
         self._frames = Frames(self, arm)
         self._scene = MarkerScene(self, self._frames)
         self._answers = self.create_publisher(JointTrajectory, "joint_trajectory", 10)
+        self._receipts = self.create_publisher(PoseStamped, receipts.REQUESTS, receipts.DEPTH)
         self.listen(PoseStamped, "plan_request", self._take_request)
         self._link = BlockLink(self.get_namespace(), Watcher.PLANNER, arm)
 
@@ -111,6 +112,7 @@ class PlannerNode(ArmNode):
                 self._q, self._measured_at = q, time.monotonic()
 
     def _take_request(self, message: PoseStamped) -> None:
+        self._receipts.publish(message)
         self._request, self._requested_at = message, time.monotonic()
         self._abandoned = True
 

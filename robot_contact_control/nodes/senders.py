@@ -73,9 +73,9 @@ class Sender:
         if self.held_target is None:
             self.held_target = self.target
 
-    def take_up(self) -> None:
-        """Note that its message is acted on."""
-        if self.held and not self.is_stream:  # one target after each hold is no stream
+    def take_up(self, asked: bool = False) -> None:
+        """Note that its message is acted on. One that was `asked` for is no part of a stream."""
+        if asked or (self.held and not self.is_stream):  # nor is one target after each hold
             self.count, self.period = 1, 0.0
         self.held, self.held_target = False, None
 

@@ -1,6 +1,7 @@
 """The supervisor node: passes trajectories on, and runs recovery and pick-and-place."""
 
 import sys
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,21 +9,24 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter as RosParameter
+from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import Mode, Watcher
-from robot_contact_control.nodes import task_messages
+from robot_contact_control.nodes import coming_back, receipts, task_messages
 from robot_contact_control.nodes.arm_node import ArmNode, run_node
+from robot_contact_control.nodes.audience import Audience, ignored
 from robot_contact_control.nodes.block_link import BlockLink
 from robot_contact_control.nodes.diagnostics import ERROR, OK, WARN
 from robot_contact_control.nodes.frames import Frames
+from robot_contact_control.nodes.inbox import Letter
 from robot_contact_control.nodes.messages import to_seconds
 from robot_contact_control.nodes.plan_requests import PlanRequester
 from robot_contact_control.nodes.schema import PUBLISHING
 from robot_contact_control.nodes.task_interface import TaskInterface
-from robot_contact_control.nodes.trajectory_messages import read_trajectory, trajectory_message
+from robot_contact_control.nodes.trajectory_messages import trajectory_message, unpack_trajectory
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.tasks.motion import ArmState, Pose, Trajectory, states_in
 from robot_contact_control.tasks.obstacles import Obstacle
@@ -33,6 +37,8 @@ from robot_contact_control.tasks.schema import SUPERVISOR
 from robot_contact_control.tasks.status import Report, State
 
 CONTROLLER = "contact_controller"
+_TRAJECTORY = "joint_trajectory"
+_FREE = (State.IDLE, State.MOVING, State.PLANNING)
 
 
 class Supervisor(ArmNode):
@@ -42,13 +48,15 @@ class Supervisor(ArmNode):
         super().__init__("supervisor", (*SUPERVISOR, *PUBLISHING))
         self._link: BlockLink | None = None
         self._connected = False
+        self._looked_at = self._held_at = 0  # ns on the wall's clock; a hold outlasted the second
 
     def on_arm(self) -> None:
         """Create the topics and the clients."""
         arm = self.settings.arm
         self._recovery = Recovery(self.settings, self.settings, self)
         self._frames = Frames(self, arm)
-        self._requests = PlanRequester(self, self._obstacles_for)
+        self._requests = PlanRequester(self, self._obstacles_for, self._take_request)
+        self._audience = Audience(self, (_TRAJECTORY,))
         self._motions = self.create_publisher(JointTrajectory, f"{CONTROLLER}/joint_trajectory", 10)
         self._stop = self.create_client(Trigger, f"{CONTROLLER}/stop")
         self._resume = self.create_client(Trigger, f"{CONTROLLER}/resume")
@@ -56,9 +64,8 @@ class Supervisor(ArmNode):
             SetParametersAtomically, f"{CONTROLLER}/set_parameters_atomically"
         )
         self.listen(DiagnosticArray, "contact_events", self._take_events)
-        self.listen(JointTrajectory, "joint_trajectory", self._take_trajectory)
-        self.listen(PoseStamped, "target_pose", self._take_target)
-        self.listen(PoseStamped, "plan_request", self._take_request)
+        self.inbox.subscribe(JointTrajectory, _TRAJECTORY, self._take_trajectory)
+        self.listen(Float64MultiArray, receipts.POSES, self._take_receipt)
         self.create_service(Trigger, "~/forget_contacts", self._forget_contacts)
         self._tasks = TaskInterface(
             self, self._recovery, self._frames, self._require_arm, self.stop, self._report
@@ -80,6 +87,8 @@ class Supervisor(ArmNode):
             services = all(c.service_is_ready() for c in (self._stop, self._resume, self._set))
             self._connected = services and self._motions.get_subscription_count() > 0
             self._connected = self._connected and self._tasks.is_connected
+            self._connected = self._connected and self.count_publishers(receipts.POSES) > 0
+        self._requests.watch()
         if self._refresh() is None:
             self.diagnostics.update(OK, f"waiting for {CONTROLLER}", dict)
         else:
@@ -134,18 +143,33 @@ class Supervisor(ArmNode):
 
     def _refresh(self) -> ArmState | None:
         """Show recovery and the task the new cycles, if the controller can be reached."""
+        before, self._looked_at = self._looked_at, time.time_ns()
+        states = self._new_states()
+        for arm in states:
+            self._recovery.update(arm)
+            self._tasks.task.update(arm)
+            self._audience.advance(arm.time, arm.enabled)
+            self._audience.watch(held := self._is_held(arm))
+            if held:
+                self._held_at = self._looked_at if arm is states[-1] else before
+        if not states:
+            self._audience.advance(None, active=False)
+            self._audience.watch(held=True)
+        return states[-1] if states else None
+
+    def _new_states(self) -> list[ArmState]:
         ring = self._link.ring if self._link is not None and self._connected else None
         if ring is None:
-            return None
+            return []
         records = ring.read()
         if not len(records):
             if (newest := ring.newest()) is None:
-                return None
+                return []
             records = np.array([newest])
-        for arm in (states := states_in(records, self.settings.arm.joint_names)):
-            self._recovery.update(arm)
-            self._tasks.task.update(arm)
-        return states[-1]
+        return states_in(records, self.settings.arm.joint_names)
+
+    def _is_held(self, arm: ArmState) -> bool:
+        return arm.latched or not arm.enabled or self._recovery.report.state not in _FREE
 
     def _require_arm(self) -> ArmState:
         if (arm := self._refresh()) is None:
@@ -163,31 +187,58 @@ class Supervisor(ArmNode):
         return response
 
     def _take_events(self, message: DiagnosticArray) -> None:
-        time, joints = to_seconds(message.header.stamp), len(self.settings.arm.joint_names)
+        stamp, joints = to_seconds(message.header.stamp), len(self.settings.arm.joint_names)
         for status in message.status:
-            self._recovery.on_event(task_messages.read_event(status, time, joints))
+            self._recovery.on_event(task_messages.read_event(status, stamp, joints))
 
-    def _take_trajectory(self, message: JointTrajectory) -> None:
+    def _take_trajectory(self, letter: Letter) -> None:
         try:
-            trajectory = read_trajectory(message, self.settings.arm.joint_names)
+            with self.turn.aside():
+                trajectory, _ = unpack_trajectory(letter.data, self.settings.arm.joint_names)
         except ContactControlError as error:
             self._recovery.on_bad_plan(str(error))
             raise
-        self._require_arm()
+        self._admit(trajectory, letter)
         unasked = self._recovery.report.state is not State.PLANNING
         self._recovery.on_trajectory(trajectory)
         if unasked:
             self._tasks.task.give_way()
+
+    def _admit(self, trajectory: Trajectory, letter: Letter) -> None:
+        """Apply the controller's rule for streams, from which all that is sent from here is free.
+
+        Answers to our own requests are no stream. An ignored stream never passes for one.
+        """
+        if (arm := self._refresh()) is None:
+            self._audience.hear(_TRAJECTORY, letter.sequence, None, held=True)
+            raise ContactControlError(f"{CONTROLLER} is not running")
+        target, held = coming_back.farthest(trajectory, arm.q), self._is_held(arm)
+        stale = letter.received < self._held_at <= self._looked_at
+        sender = self._audience.hear(_TRAJECTORY, letter.sequence, target, held or stale)
+        planning = self._recovery.report.state is State.PLANNING
+        answers = planning and self._requests.is_newest(trajectory.stamp)
+        if held or (answers and sender.is_interrupted):
+            return
+        if stale:
+            raise ContactControlError("it came before the end of a hold; send it again")
+        names = self.settings.arm.joint_names
+        if sender.is_interrupted and (text := coming_back.joints_from(arm.q, target, names)):
+            raise ignored(text)
+        sender.take_up(asked=planning)
 
     def _take_request(self, message: PoseStamped) -> None:
         if (arm := self._refresh()) is not None:
             goal = task_messages.read_pose(self._frames, message, arm.q)
             self._recovery.on_request(to_seconds(message.header.stamp), goal)
 
-    def _take_target(self, message: PoseStamped) -> None:
-        goal = task_messages.read_pose(self._frames, message, self._require_arm().q)
-        self._tasks.task.give_way()
-        self._recovery.on_target(goal)
+    def _take_receipt(self, message: Float64MultiArray) -> None:
+        if self._refresh() is None:
+            return
+        if (taken := receipts.read_pose_receipt(message)) is not None:
+            self._tasks.task.give_way()
+            self._recovery.on_target(*taken)
+        elif self._recovery.on_refused_target():
+            self._tasks.task.give_way()
 
 
 if __name__ == "__main__":

@@ -4,28 +4,28 @@ A stream that ran into a hold, or during one, is taken up again only once it has
 the arm is. An arm that is inactive, or whose controller is away, counts as held.
 """
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from robot_contact_control.arrays import Array, as_vector
-from robot_contact_control.errors import ContactControlError, RunError
+from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import Reason
-from robot_contact_control.nodes import coming_back, trajectory_input
+from robot_contact_control.nodes import coming_back, receipts, trajectory_input
 from robot_contact_control.nodes.arm_node import ArmNode
+from robot_contact_control.nodes.audience import Audience, ignored
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.frames import Frames
 from robot_contact_control.nodes.inbox import Letter
 from robot_contact_control.nodes.messages import joint_order, joint_values
-from robot_contact_control.nodes.senders import Sender, Senders
-from robot_contact_control.nodes.streams import PAUSE, Moment, Stream
+from robot_contact_control.nodes.senders import Sender
+from robot_contact_control.nodes.streams import PAUSE, Stream
 from robot_contact_control.nodes.trajectory_messages import OURS, unpack_trajectory
 from robot_contact_control.realtime.commander import rotation_from_quaternion
 
@@ -33,7 +33,6 @@ _POSE, _APPROACH, _WRENCH = "target_pose", "target_approach", "target_wrench"
 _JOINTS, _TRAJECTORY = "target_joint", "~/joint_trajectory"
 _ONE_PACKET = 65_000  # bytes
 _LONGEST_JOURNEY = 10.0  # s
-_KEEP_TIME = 0.2  # s between notes for a successor
 
 
 class Targets:
@@ -44,11 +43,9 @@ class Targets:
         self._accepted_wrenches = Stream()
         self._pressing = self._seemed_stale = False
         self._approach: tuple[object, int] = None, 0  # what was asked, and its command's number
-        self._clock, self._cycle_time = Moment.at(0.0), 0.0
-        self._kept: dict[str, Any] = {}
-        self._next_keep = 0.0
         self.starting = False  # set while a new arm is about to activate itself, which is no hold
-        self._senders: dict[str, Senders] = {}
+        self._audience = Audience(node, (_POSE, _APPROACH, _WRENCH, _JOINTS, _TRAJECTORY))
+        self._receipts = node.create_publisher(Float64MultiArray, receipts.POSES, receipts.DEPTH)
         for kind, topic, handler in (
             (PoseStamped, _POSE, self._take_pose),
             (PoseStamped, _APPROACH, self._take_approach),
@@ -56,18 +53,12 @@ class Targets:
             (JointState, _JOINTS, self._take_joints),
             (JointTrajectory, _TRAJECTORY, self._take_trajectory),
         ):
-            self._senders[topic] = Senders(partial(self._publishers, topic))
             node.inbox.subscribe(kind, topic, handler)
-        for topic, summary in (node.memory.recall("senders") or {}).items():
-            self._senders[topic].inherit(summary, self._clock)
 
     def watch(self) -> None:
         """Call this every tick, and before the arm leaves a hold."""
-        now, held = self._look()
-        if held:
-            for senders in self._senders.values():
-                senders.interrupt(now)
-        self._keep(now)
+        held, now = self._look(), self._audience.now
+        self._audience.watch(held)
         self._pressing &= not held
         stale = self._pressing and self._accepted_wrenches.has_stopped(now.cycle)
         # Twice in a row, because messages may be waiting behind this tick if the node was held up.
@@ -81,8 +72,13 @@ class Targets:
         def read(link: CycleLink) -> Array:
             return np.concatenate(self._frames.pose(letter.open(PoseStamped), link.q))
 
-        link, pose = self._admit(_POSE, letter, read, coming_back.pose)
-        link.commander.set_target(pose[:3], pose[3:])
+        receipt = receipts.REFUSED
+        try:
+            link, pose = self._admit(_POSE, letter, read, coming_back.pose)
+            link.commander.set_target(pose[:3], pose[3:])
+            receipt = receipts.pose_receipt(link.motion_serial, pose)
+        finally:
+            self._receipts.publish(receipt)
 
     def _take_wrench(self, letter: Letter) -> None:
         """A refused one does not keep the stream of the last one alive."""
@@ -92,7 +88,7 @@ class Targets:
 
         link, wrench = self._admit(_WRENCH, letter, read, coming_back.wrench)
         link.commander.set_target(wrench=wrench)
-        self._accepted_wrenches.hear(self._clock.cycle)
+        self._accepted_wrenches.hear(self._audience.now.cycle)
         self._pressing = bool(wrench.any())
 
     def _take_approach(self, letter: Letter) -> None:
@@ -121,7 +117,7 @@ class Targets:
         link.commander.set_target(joints=joints)
 
     def _take_trajectory(self, letter: Letter) -> None:
-        """The supervisor's are no stream: it knows of the hold, and must be able to back off."""
+        """The supervisor's are no stream: it must be able to back off, and checks its users'."""
         turn, names = self._node.turn, self._node.settings.arm.joint_names
         self._require_sent_since_stop(letter)
         braking = partial(trajectory_input.braking_if_refused, self._link)
@@ -129,8 +125,7 @@ class Targets:
             path, frame = unpack_trajectory(letter.data, names)
 
         def farthest(link: CycleLink) -> Array:
-            points = path.positions if len(path.times) else link.q[np.newaxis]
-            return np.array(points[np.abs(points - link.q).max(axis=1).argmax()])
+            return coming_back.farthest(path, link.q)
 
         if frame != OURS:  # a stream that is ignored must not brake another's motion either
             self._admit(_TRAJECTORY, letter, farthest, coming_back.joints)
@@ -153,41 +148,26 @@ class Targets:
         objection: Callable[[CycleLink, Array, Sender], str],
     ) -> tuple[CycleLink, Array]:
         """Return a message's target if it is to be acted on. A refused one is heard too."""
-        (now, held), target = self._look(), None
+        held, target = self._look(), None
         try:
             link = self._link()
             link.require_active()
             target = read(link)
         finally:
-            sender = self._senders[topic].hear(letter.sequence, target, now, held)
+            sender = self._audience.hear(topic, letter.sequence, target, held)
         link.require_free()
         if sender.is_interrupted and (text := objection(link, target, sender)):
-            raise ContactControlError(f"this stream ran into a hold, and {text}")
+            raise ignored(text)
         sender.take_up()
         return link, target
 
-    def _look(self) -> tuple[Moment, bool]:
-        """Return the time, which is the wall's for an inactive arm, and whether it is held."""
-        wall = time.monotonic()
-        step, held = wall - self._clock.wall, not self.starting
+    def _look(self) -> bool:
+        """Bring the clock up to date, and return whether the arm is held."""
+        cycle_time, active, held = None, False, not self.starting
         with suppress(ContactControlError):
             link = self._link()
             link.refresh()
-            if link.commander.enabled:
-                step, held = max(link.now - self._cycle_time, 0.0), link.is_latched
-            self._cycle_time = link.now
-        self._clock = Moment(self._clock.cycle + float(step), wall)
-        return self._clock, held
-
-    def _keep(self, now: Moment) -> None:
-        if now.wall >= self._next_keep:
-            self._next_keep = now.wall + _KEEP_TIME
-            summary = {topic: senders.summary(now) for topic, senders in self._senders.items()}
-            if summary != self._kept:
-                with suppress(RunError):  # a full /dev/shm must not end the node
-                    self._node.memory.keep("senders", summary)
-                    self._kept = summary
-
-    def _publishers(self, topic: str) -> frozenset[str]:
-        found = self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(topic))
-        return frozenset(bytes(publisher.endpoint_gid).hex() for publisher in found)
+            cycle_time, active = link.now, link.commander.enabled
+            held = link.is_latched if active else held
+        self._audience.advance(cycle_time, active)
+        return held

@@ -43,10 +43,12 @@ class Follower:
         self._own_serial, self._target, self._reached = arm.command_serial + 1, None, 0.0
         self._send(trajectory)
 
-    def expect(self, arm: ArmState, duration: float, target: Array | None = None) -> None:
+    def expect(
+        self, arm: ArmState, duration: float, target: Array | None = None, serial: int | None = None
+    ) -> None:
         """Take note of a motion that someone else sent, and that takes at least this long."""
         self._trajectory, self._serial, self.due = None, -1, arm.time + duration
-        self._own_serial, self._target = arm.command_serial + 1, target
+        self._own_serial, self._target = serial or arm.command_serial + 1, target
         self._last, self._detour = arm, 0.0
 
     def brake(self, arm: ArmState, acceleration: float) -> None:

@@ -129,16 +129,20 @@ class Recovery:
         if event.kind == "start" and not event.expected:
             self._withdrawal.event = event
 
-    def on_target(self, goal: Pose) -> None:
-        """Take note of a pose target that the controller has been sent too."""
-        state, job = self.report.state, self._job
-        if not self._seen or not self._arm.enabled or state is State.HOLDING:
+    def on_target(self, goal: Pose, serial: int | None = None) -> None:
+        """Take note of a pose that the controller takes, as command `serial` or as its next."""
+        if not self._seen or not self._arm.enabled or self.report.state is State.HOLDING:
             return
-        if job is not None and state in _WITHDRAWING:
-            job.cancelled = True  # the old goal is not wanted, and the controller refuses the new
-        elif not self._arm.latched:
-            self._follower.expect(self._arm, STOP_TIME, goal.position)
+        if not self.on_refused_target() and not self._arm.latched:  # a reflex has dropped it
+            self._follower.expect(self._arm, STOP_TIME, goal.position, serial)
             self._head_for(goal, "following a pose target")
+
+    def on_refused_target(self) -> bool:
+        """After a hit, a new pose shows that the old goal is not wanted. Tell whether it ends."""
+        if self._job is None or self.report.state not in _WITHDRAWING:
+            return False
+        self._job.cancelled = True
+        return True
 
     def on_trajectory(self, trajectory: Trajectory) -> None:
         """Follow a plan, or a trajectory that nobody asked for. Raise if it has to be dropped."""

@@ -107,9 +107,8 @@ def test_after_a_second_hit_only_a_reset_frees_the_arm_even_if_the_supervisor_re
         reach("idle")
         target = pose_message([0, 0, 0.04], [0, 0, 0, 1], "tool0")
         publisher = rig.client.node.create_publisher(type(target), "target_pose", 10)
-        rig.until(lambda: publisher.get_subscription_count() >= 4)
+        rig.until(lambda: publisher.get_subscription_count() >= 2)
         rig.set({"limits.speed": 0.02, "limits.force": 40.0})
-        rig.client.get_parameters("supervisor", [])  # it has then discovered the publisher too
         publisher.publish(target)
         reach("backing_off")
         reach("slower past the place of a hit", "reason")

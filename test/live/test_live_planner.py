@@ -146,7 +146,8 @@ def test_the_supervisor_accompanies_a_users_request(tmp_path):
     with planner(tmp_path, markers()) as (asker, _):
         namespace = asker.client.node.get_namespace().strip("/")
         with lone_node("supervisor", tmp_path, namespace, VALUES):
-            asker.until(lambda: asker.requests.get_subscription_count() >= 4)
+            asker.diagnosed("waiting", node="supervisor")
+            asker.until(lambda: asker.client.node.count_subscribers("_plan_receipts") == 2)
             sent = []
             asker.client.node.create_subscription(MarkerArray, "obstacles", sent.append, LATCHED)
             assert asker.height() < 0.301

@@ -292,7 +292,7 @@ def test_two_arms_in_two_namespaces_share_no_plan_no_event_and_no_fault(rig):
         request = pose_message(goal, other.record.tool_orientation, time=1.0)
         other.diagnosed("idle", node="supervisor")
         requests = other.client.node.create_publisher(type(request), "plan_request", 10)
-        other.until(lambda: requests.get_subscription_count() == 6)  # three listeners, twice
+        other.until(lambda: requests.get_subscription_count() == 2)
         requests.publish(request)
         other.until(lambda: np.linalg.norm(other.tool - goal) < 1e-3)
         assert not events and np.linalg.norm(rig.tool - here) < 2e-3
