@@ -24,6 +24,7 @@ NUMBERS = "std_msgs/msg/Float64MultiArray"
 TEXT = "std_msgs/msg/String"
 COUNT = "std_msgs/msg/UInt64"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
 
 _PREAMBLE = 4  # bytes that give the byte order; alignment counts from their end
 _LATEST_STAMP = 2.0**31 - 1  # s
@@ -146,14 +147,17 @@ def _as_bytes(values: Any, kind: str) -> Payloads:
     return np.ascontiguousarray(values, kind).view(np.uint8)
 
 
+def _stamp_bytes(stamps: NDArray[np.int64]) -> Payloads:
+    return _as_bytes(np.column_stack(np.divmod(stamps, 10**9)), "<i4")
+
+
 def _fill(example: Any, stamps: NDArray[np.int64] | None, *arrays: Array) -> Payloads:
     payloads = encode(example, len(arrays[0]))
     layout = Layout.of(payloads[0].tobytes(), example.__msgtype__)
     for span, values in zip(layout.arrays, arrays, strict=True):
         payloads[:, span] = _as_bytes(values, "<f8")
     if stamps is not None:
-        parts = np.column_stack(np.divmod(stamps, 10**9))
-        payloads[:, _PREAMBLE : _PREAMBLE + 8] = _as_bytes(parts, "<i4")
+        payloads[:, _PREAMBLE : _PREAMBLE + 8] = _stamp_bytes(stamps)
     return payloads
 
 
@@ -170,6 +174,18 @@ def wrenches(stamps: NDArray[np.int64], frame: str, values: Array) -> Payloads:
     zero = message("geometry_msgs/msg/Vector3", 0.0, 0.0, 0.0)
     wrench = message("geometry_msgs/msg/Wrench", zero, zero)
     return _fill(message(WRENCH, header(frame), wrench), stamps, values)
+
+
+def transforms(example: Any, stamps: NDArray[np.int64], placements: Sequence[Array]) -> Payloads:
+    """Serialise a TFMessage for each stamp. Each of the example's transforms has a table."""
+    payloads, cursor = encode(example, len(stamps)), _Cursor(encode(example).tobytes())
+    cursor.count()
+    for rows in placements:
+        payloads[:, cursor.skip(8, 4)] = _stamp_bytes(stamps)
+        cursor.text()
+        cursor.text()
+        payloads[:, cursor.skip(56, 8)] = _as_bytes(rows, "<f8")
+    return payloads
 
 
 def numbers(values: Array) -> Payloads:

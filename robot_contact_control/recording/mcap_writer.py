@@ -10,21 +10,25 @@ import struct
 import tempfile
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 import zstandard
 from mcap import records
 from mcap.data_stream import RecordBuilder
 from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from robot_contact_control.recording.cdr import Payloads, definition
 from robot_contact_control.recording.new_files import create_file
+from robot_contact_control.recording.topics import LATCHED
 
 _MESSAGE_HEAD = np.dtype(
     [
@@ -44,6 +48,22 @@ def _serialise(items: Iterable[records.McapRecord]) -> bytes:
     for item in items:
         item.write(builder)
     return builder.end()
+
+
+@cache
+def _offer(latched: bool) -> str:
+    """Return a reliable publisher's QoS, with rmw's numbers, which old and new players read."""
+    periods = ("deadline", "lifespan", "liveliness_lease_duration")
+    profile = {
+        "history": 1,
+        "depth": 10,
+        "reliability": 1,
+        "durability": 1 if latched else 2,
+        "liveliness": 1,
+        "avoid_ros_namespace_conventions": False,
+        **{name: {"sec": 9223372036, "nsec": 854775807} for name in periods},  # for ever
+    }
+    return yaml.safe_dump([profile])
 
 
 def _footer(summary_start: int = 0, offsets_start: int = 0) -> bytes:
@@ -120,26 +140,39 @@ class McapWriter:
                 id=len(self._channels) + 1,
                 topic=topic,
                 message_encoding="cdr",
-                metadata={"offered_qos_profiles": ""},
+                metadata={"offered_qos_profiles": _offer(topic in LATCHED)},
                 schema_id=self._schemas[kind].id,
             )
             self._unwritten.append(self._channels[topic])
         return self._channels[topic].id
 
-    def add(self, stamps: NDArray[np.int64], messages: Sequence[tuple[int, Payloads]]) -> None:
-        """Add, for each stamp in nanoseconds, one message on each of the given channels."""
-        count, parts, offset = len(stamps), [], len(self._content)
-        stride = sum(_MESSAGE_HEAD.itemsize + payloads.shape[1] for _, payloads in messages)
-        for channel, payloads in messages:
-            size = _MESSAGE_HEAD.itemsize + payloads.shape[1]
-            head = np.zeros(count, _MESSAGE_HEAD)
+    def add(
+        self,
+        stamps: NDArray[np.int64],
+        messages: Sequence[tuple[int, Payloads]],
+        only: Mapping[int, NDArray[np.bool_]] | None = None,
+    ) -> None:
+        """Add, for each stamp in nanoseconds, one message on each of the given channels.
+
+        A channel in `only` has messages just for the stamps that are marked there.
+        """
+        every = np.ones(len(stamps), bool)
+        present = np.column_stack([(only or {}).get(channel, every) for channel, _ in messages])
+        sizes = present * [_MESSAGE_HEAD.itemsize + payloads.shape[1] for _, payloads in messages]
+        starts = np.cumsum(sizes).reshape(sizes.shape) - sizes
+        content = np.empty(sizes.sum(), np.uint8)
+        for (channel, payloads), rows, start in zip(messages, present.T, starts.T, strict=True):
+            if not len(payloads):
+                continue
+            size, times = _MESSAGE_HEAD.itemsize + payloads.shape[1], stamps[rows]
+            head = np.zeros(len(times), _MESSAGE_HEAD)
             head["opcode"], head["length"] = Opcode.MESSAGE, size - _RECORD_HEAD
-            head["channel"], head["log_time"], head["publish_time"] = channel, stamps, stamps
-            parts += [head.view(np.uint8).reshape(count, -1), payloads]
-            offsets = offset + stride * np.arange(count)
-            self._entries[channel].append(np.column_stack([stamps, offsets]))
-            offset += size
-        self._content += np.hstack(parts).tobytes()
+            head["channel"], head["log_time"], head["publish_time"] = channel, times, times
+            places = sliding_window_view(content, size, writeable=True)
+            places[start[rows]] = np.hstack([head.view(np.uint8).reshape(len(times), -1), payloads])
+            offsets = len(self._content) + start[rows]
+            self._entries[channel].append(np.column_stack([times, offsets]))
+        self._content += content.tobytes()
 
     def flush(self) -> None:
         """Write what was added. On an OSError it is dropped, and the file is as it was."""

@@ -22,6 +22,7 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.recording import cdr, topics
 from robot_contact_control.recording.incidents import FAILURE, Incident, IncidentTracker
 from robot_contact_control.recording.mcap_writer import McapWriter
+from robot_contact_control.recording.transforms import Transforms
 
 FLUSH_PERIOD = 0.2  # s of wall time for which data may wait in memory, while more keeps coming
 _CHUNK_CYCLES = 1000
@@ -71,6 +72,7 @@ class Recorder:
         self._incidents = IncidentTracker(settings.arm.joint_names)
         self._frames = settings.arm.base_frame, settings["sensor.frame"] or settings.arm.base_frame
         self._format = _describe(settings.arm.joint_names)
+        self._transforms = Transforms(settings.arm)
         self._writer = McapWriter(self.path)
         self._records: list[Any] = []
         self._waiting = self._lost_in_file = 0
@@ -82,6 +84,7 @@ class Recorder:
         self._kept: list[tuple[float | None, str, Any]] = []
         self._keep_text(None, topics.FORMAT, json.dumps(asdict(self._format)))
         self._keep_text(None, topics.DESCRIPTION, settings.arm.urdf)
+        self._kept.append((None, topics.STATIC_TRANSFORMS, self._transforms.static))
         self._keep_text(None, topics.PARAMETERS, json.dumps(dict(parameters or settings)))
 
     def __enter__(self) -> "Recorder":
@@ -233,4 +236,6 @@ class Recorder:
         if records["has_sensor"][0] and "sensor_reading" in fields:
             readings = cdr.wrenches(stamps, self._frames[1], fields["sensor_reading"])
             messages.append((channel(topics.SENSOR_WRENCH, cdr.WRENCH), readings))
-        self._writer.add(stamps, messages)
+        sampled, transforms = self._transforms.sample(stamps, fields["q"])
+        messages.append((moving := channel(topics.TRANSFORMS, cdr.TRANSFORMS), transforms))
+        self._writer.add(stamps, messages, {moving: sampled})

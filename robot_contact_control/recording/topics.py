@@ -9,6 +9,8 @@ EXTERNAL_WRENCH = "/external_wrench"
 SENSOR_WRENCH = "/ft_sensor_wrench"
 EVENTS = "/contact_events"
 DESCRIPTION = "/robot_description"
+TRANSFORMS = "/tf"
+STATIC_TRANSFORMS = "/tf_static"
 OWN = "/contact_control/"
 FORMAT = f"{OWN}format"
 CYCLE = f"{OWN}cycle"
@@ -17,6 +19,7 @@ NOTES = f"{OWN}notes"
 INCIDENTS = f"{OWN}incidents"
 LOST = f"{OWN}lost"
 SIGNALS = f"{OWN}signals/"
+LATCHED = (DESCRIPTION, STATIC_TRANSFORMS, FORMAT, PARAMETERS)
 
 # Signals that the report knows.
 TRUE_FORCE = "true_force"

@@ -52,7 +52,8 @@ def test_other_readers_and_rclpy_accept_it(tmp_path):
     last = {}
     with AnyReader([path]) as reader:
         assert reader.message_count == counts.total()
-        for connection, _, payload in reader.messages(start=2_000_000_000):
+        known = [each for each in reader.connections if each.msgtype != cdr.TRANSFORMS]  # no tf2
+        for connection, _, payload in reader.messages(known, start=2_000_000_000):
             package, _, name = connection.msgtype.split("/")
             kind = getattr(__import__(f"{package}.msg").msg, name)
             last[connection.topic] = deserialize_message(bytes(payload), kind)
