@@ -46,10 +46,11 @@ class ArmNode(Node):
     lifetime: Lifetime
 
     def __init__(self, name: str, own: Sequence[Parameter]) -> None:
-        Node.__init__(self, name)
+        self._overrides: dict[str, Any] | None = None
+        Node.__init__(self, name, automatically_declare_parameters_from_overrides=True)
         self._own = {parameter.name: parameter for parameter in own}
         self._declared = False
-        self.given = given_values(self, own)
+        self.given = given_values(self._overrides or {}, own)
         self.diagnostics = Diagnostics(self)
         self.inbox, self.turn = Inbox(self, self.diagnostics), Turn()
         self.lanes: list[Lane] = []
@@ -57,6 +58,15 @@ class ArmNode(Node):
         self._block_path = block_path(self.get_namespace())
         remove_if_unused(self._block_path)
         self.memory = Memory(self._block_path, self.get_name())
+
+    def declare_parameters(
+        self, namespace: str, parameters: Any, ignore_override: bool = False
+    ) -> Any:
+        """Only note what rclpy declares first, which is all that was given, still unchecked."""
+        if self._overrides is None and ignore_override:
+            self._overrides = {name: value for name, value, _ in parameters}
+            return []
+        return super().declare_parameters(namespace, parameters, ignore_override)
 
     def adapted(self, settings: Settings) -> Settings:
         """Return the settings to start with, from those that were given."""

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from robot_contact_control.arrays import Array
+from robot_contact_control.model.arm import Arm
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.senders import Sender
 from robot_contact_control.realtime.trajectories import MAX_START_DISTANCE
+from robot_contact_control.realtime.turns import continuous_path, nearest_target
 from robot_contact_control.tasks.motion import Trajectory
 
 _DISTANCE = 0.02  # m
@@ -34,12 +36,13 @@ def pose(link: CycleLink, target: Array, sender: Sender) -> str:
 
 def joints(link: CycleLink, target: Array, sender: Sender) -> str:
     """Judge joint positions, or a trajectory's farthest point."""
-    return joints_from(link.q, target, link.commander.settings.arm.joint_names)
+    arm = link.commander.settings.arm
+    return joints_from(link.q, nearest_target(arm, link.block, target), arm.joint_names)
 
 
-def farthest(path: Trajectory, q: Array) -> Array:
+def farthest(arm: Arm, path: Trajectory, q: Array) -> Array:
     """Return the point by which a trajectory is judged, for an arm that is at `q`."""
-    points = path.positions if len(path.times) else q[np.newaxis]
+    points = continuous_path(arm, q, path.positions) if len(path.times) else q[np.newaxis]
     return np.array(points[np.abs(points - q).max(axis=1).argmax()])
 
 
@@ -48,7 +51,7 @@ def joints_from(q: Array, target: Array, names: Sequence[str]) -> str:
     distance = np.abs(target - q)
     if distance.max() <= MAX_START_DISTANCE:
         return ""
-    joint = names[distance.argmax()]
+    joint = names[int(distance.argmax())]
     return (
         f"goes {distance.max():.3f} rad from the arm at {joint}; bring it within "
         f"{MAX_START_DISTANCE} rad of joint_states"

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped, WrenchStamped
+from lifecycle_msgs.srv import ChangeState
 from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter as RosParameter
 from rosgraph_msgs.msg import Clock
@@ -142,6 +143,8 @@ class ContactController(LifecycleNodeMixin, ArmNode):
         if link.refresh() and link.record is not None:
             self._publish(link.record)
         self._watch_goals()
+        if self._gripper is not None:
+            self._gripper.watch()
         if self._loop is not None and self._loop.poll() and link.record is None:
             failure = RunError if self._loop.returncode != 2 else ContactControlError
             raise failure("the control loop could not start")
@@ -204,14 +207,15 @@ class ContactController(LifecycleNodeMixin, ArmNode):
 
     def _guard_transitions(self) -> None:
         """Refuse a transition that this state lacks. rclpy would raise, and end the node."""
-        change_state = self._service_change_state.callback
+        service = next(each for each in self.services if each.srv_type is ChangeState)
+        change_state = service.callback
 
         def guarded(request: Any, response: Any) -> Any:
-            available = [entry[0] for entry in self._state_machine.available_transitions]
-            known = request.transition.label or request.transition.id in available
-            return change_state(request, response) if known else response
+            with suppress(RuntimeError):
+                return change_state(request, response)
+            return response
 
-        self._service_change_state.callback = guarded
+        service.callback = guarded
 
     def _create_topics(self) -> None:
         self._targets = Targets(self, lambda: self.link, self._frames)
@@ -236,11 +240,12 @@ class ContactController(LifecycleNodeMixin, ArmNode):
             if gripper:
                 raise ContactControlError("gripper_action needs the ROS package control_msgs")
             return
-        from robot_contact_control.nodes.gripper import Gripper
+        from robot_contact_control.nodes.gripper import KINDS
         from robot_contact_control.nodes.trajectory_action import TrajectoryAction
 
         self._action = TrajectoryAction(self, lambda: self.link)
-        self._gripper = Gripper(self, gripper, self._hand) if gripper else None
+        if gripper:
+            self._gripper = KINDS[self.settings["gripper_kind"]](self, self._hand)
 
     def _watch_goals(self) -> None:
         self._targets.watch()

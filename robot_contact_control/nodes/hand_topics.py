@@ -33,7 +33,7 @@ class HandTopics:
     def __init__(
         self, node: ArmNode, link: Callable[[], CycleLink], simulated: bool, lane: Lane
     ) -> None:
-        self._node, self._link = node, link
+        self._node, self._link, self._simulated = node, link, simulated
         self._feed: tuple[CycleLink, GripperFeed] | None = None
         self._sent = (0.0, 0.0)
         self._readings = {topic: Stream() for topic in _UNNOTICED}
@@ -68,6 +68,12 @@ class HandTopics:
             time = float(record.time)
             self._commands.publish(joint_message(["width"], time, position=[width], effort=[force]))
             self.on_command(width, force)
+
+    def take_fingers(self, opening: float, force: float) -> None:
+        """Hand the cycle a reading of the fingers, unless the loop's own plant has them."""
+        if not self._simulated:
+            self.feed.feed_fingers(opening, force)
+            self._readings["gripper_state"].hear(self._link().now)
 
     def warning(self, link: CycleLink) -> str:
         """Return which stream of readings has stopped under a held item, or else nothing."""
@@ -111,8 +117,7 @@ class HandTopics:
         if len(message.position) not in (1, 2) or not len(message.effort):
             raise ContactControlError("it needs the width, or each finger's position, and a force")
         self._stamps["gripper_state"].require_new(message.header.stamp)
-        self.feed.feed_fingers(sum(message.position), float(np.abs(message.effort).max()))
-        self._readings["gripper_state"].hear(self._link().now)
+        self.take_fingers(sum(message.position), float(np.abs(message.effort).max()))
 
     def _take_pad(self, message: Vector3Stamped) -> None:
         self._stamps["pad_slip"].require_new(message.header.stamp)

@@ -4,13 +4,12 @@ import array
 import math
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
-from rclpy.node import Node
 
 from robot_contact_control.errors import unknown_name
 from robot_contact_control.nodes.schema import EVERY_PARAMETER, HOSTING, PUBLISHING
@@ -46,16 +45,14 @@ def describe(parameter: Parameter) -> ParameterDescriptor:
     return descriptor
 
 
-def given_values(node: Node, own: Iterable[Parameter]) -> dict[str, Any]:
+def given_values(overrides: Mapping[str, Any], own: Iterable[Parameter]) -> dict[str, Any]:
     """Return what the command line and parameter files set, or raise on an unknown name.
 
     The other nodes' parameters are known too, since a wildcard section reaches every node.
     """
     known = {parameter.name for parameter in (*EVERY_PARAMETER, *own)}
     values = {
-        name: plain(parameter.value)
-        for name, parameter in node._parameter_overrides.items()
-        if not name.startswith(_ROS_OWN)
+        name: plain(value) for name, value in overrides.items() if not name.startswith(_ROS_OWN)
     }
     check_format_version(values.pop("format_version", 1), FORMAT_VERSION, "the parameter file")
     standard = values.pop("robot_description", "")

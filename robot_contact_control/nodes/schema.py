@@ -16,6 +16,13 @@ class HostKind(IntEnum):
     EXTERNAL = 3
 
 
+class GripperKind(IntEnum):
+    """How a gripper's action grasps."""
+
+    STANDARD = 0
+    FRANKA_HAND = 1
+
+
 # fmt: off
 HOSTING = (
     P("host", "mujoco", "The plant of our loop process, or external for the ros2_control plugin.",
@@ -25,10 +32,18 @@ HOSTING = (
       fixed=True),
     P("simulation", "", "The simulated plant as a YAML mapping, as in '{kind: ideal, seed: 3}'.",
       fixed=True),
-    P("gripper_action", "", "The GripperCommand action that target_gripper is passed to.",
+    P("gripper_action", "", "The gripper's GripperCommand or ParallelGripperCommand action.",
       fixed=True),
     P("gripper_scale", 1.0, "That action's position for each metre of target_grip's width.",
       "", -1000, 1000, fixed=True),
+    P("gripper_offset", 0.0, "That action's position for closed fingers.", "", -1000, 1000,
+      fixed=True),
+    P("gripper_stroke", 1.0, "The widest that target_grip opens the fingers.", "m", 0.001, 1,
+      fixed=True),
+    P("gripper_kind", "standard", "How that action grasps.", choices=GripperKind, fixed=True),
+    P("gripper_joint", "", "The joint that has that action's position, in place of gripper_state.",
+      fixed=True),
+    P("gripper_topic", "joint_states", "The JointState topic of gripper_joint.", fixed=True),
 )
 HARDWARE = (
     P("hardware.manager", "controller_manager", "The controller_manager's node.", fixed=True),

@@ -9,11 +9,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
-from rclpy.executors import ConditionReachedException, SingleThreadedExecutor
+from rclpy.callback_groups import CallbackGroup, MutuallyExclusiveCallbackGroup
+from rclpy.executors import ConditionReachedException, SingleThreadedExecutor, TimeoutException
 from rclpy.node import Node
 
 from robot_contact_control.realtime.owner import ExitDeadline, Lifetime
@@ -75,7 +75,38 @@ class _Executor(SingleThreadedExecutor):
     def can_execute(self, entity: Any) -> bool:
         group = entity.callback_group
         lane = group if isinstance(group, Lane) else None
-        return lane is self._lane and bool(super().can_execute(entity))
+        # rclpy's own test also asks for a mark that stays set if a message could not be taken.
+        return lane is self._lane and bool(group.can_execute(entity))
+
+
+class Drain(_Executor):
+    """Serves one reentrant group at once, from inside one of the node's other callbacks."""
+
+    def __init__(self, node: Node, group: CallbackGroup) -> None:
+        super().__init__(node, Lane("none", takes_turns=True))
+        self._group = group
+
+    def can_execute(self, entity: Any) -> bool:
+        """Return whether an entity is of the group."""
+        return entity.callback_group is self._group
+
+    def create_task(self, callback: Any, *arguments: Any, **options: Any) -> Any:
+        """Leave later work to the node's own executor."""
+        executor: Any = self._node.executor
+        return executor.create_task(callback, *arguments, **options)
+
+    def run(self) -> list[Exception]:
+        """Handle all that has arrived, and return what was raised."""
+        errors, busy = [], True
+        while busy:
+            busy = False
+            with suppress(TimeoutException):  # which ends each round
+                while True:
+                    ready: Any = self.wait_for_ready_callbacks(0)
+                    handler, busy = ready[0], True
+                    handler()
+                    errors += [handler.exception()]
+        return [error for error in errors if error is not None]
 
 
 class _Callbacks(threading.Thread):
@@ -109,9 +140,8 @@ class _Callbacks(threading.Thread):
         """What comes from outside must not end the node, even if rclpy itself trips over it."""
         name = getattr(entity, "topic", None) or getattr(entity, "srv_name", "a request")
         self._node.diagnostics.refuse(name, error)
-        if getattr(entity, "_executor_event", False):  # it failed to take it, and did not tidy up
-            entity._executor_event = False
-            entity.callback_group.ending_execution(entity)
+        if entity is not None and not entity.callback_group.can_execute(entity):
+            entity.callback_group.ending_execution(entity)  # it failed to take it, and left it so
 
     def end(self) -> None:
         self._ending.set()

@@ -212,7 +212,10 @@ class Supervisor(ArmNode):
         if (arm := self._refresh()) is None:
             self._audience.hear(_TRAJECTORY, letter.sequence, None, held=True)
             raise ContactControlError(f"{CONTROLLER} is not running")
-        target, held = coming_back.farthest(trajectory, arm.q), self._is_held(arm)
+        target, held = (
+            coming_back.farthest(self.settings.arm, trajectory, arm.q),
+            self._is_held(arm),
+        )
         stale = letter.received < self._held_at <= self._looked_at
         sender = self._audience.hear(_TRAJECTORY, letter.sequence, target, held or stale)
         planning = self._recovery.report.state is State.PLANNING

@@ -125,7 +125,8 @@ class Targets:
             path, frame = unpack_trajectory(letter.data, names)
 
         def farthest(link: CycleLink) -> Array:
-            return coming_back.farthest(path, link.q)
+            followed = trajectory_input.with_start(link, path)
+            return coming_back.farthest(link.commander.settings.arm, followed, link.q)
 
         if frame != OURS:  # a stream that is ignored must not brake another's motion either
             self._admit(_TRAJECTORY, letter, farthest, coming_back.joints)

@@ -6,13 +6,15 @@ from typing import Any
 
 from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionServer, CancelResponse
-from rclpy.task import Future, Task
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.nodes import trajectory_input
 from robot_contact_control.nodes.arm_node import ArmNode
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.messages import to_seconds, to_stamp
+from robot_contact_control.nodes.spinning import Drain
 from robot_contact_control.nodes.trajectory_run import Code, GoalError, TrajectoryRun
 
 _NAME = "follow_joint_trajectory"
@@ -29,18 +31,8 @@ class _Server(ActionServer):
         self._turn = node.turn
 
     def take_data(self) -> Any:
-        ready, self._is_goal_request_ready = self._is_goal_request_ready, False
-        return super().take_data() | (self._take_goal() if ready else {})
-
-    def flush(self) -> None:
-        """Handle every goal that has arrived so far."""
-        while goal := self._take_goal():
-            Task(self.execute, (goal,))()
-
-    def _take_goal(self) -> dict[str, Any]:
         with self._turn.aside():
-            taken = self._handle.take_goal_request(self.action_type.Impl.SendGoalService.Request)
-        return {"goal": taken} if all(taken) else {}
+            return super().take_data()
 
 
 class TrajectoryAction:
@@ -51,10 +43,13 @@ class TrajectoryAction:
         self._run: TrajectoryRun | None = None
         self._handle: Any = None
         self._endings: dict[bytes, Future] = {}
+        group = ReentrantCallbackGroup()
+        self._drain = Drain(node, group)
         self._server = _Server(
             node,
             f"~/{_NAME}",
             self._conclude,
+            callback_group=group,
             handle_accepted_callback=self._begin,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
             result_timeout=_RESULT_TIME,
@@ -62,14 +57,15 @@ class TrajectoryAction:
 
     def flush(self) -> None:
         """Handle every goal that has arrived so far."""
-        self._server.flush()
+        for error in self._drain.run():
+            self._node.diagnostics.refuse(_NAME, error)
 
     def watch(self) -> None:
         """Call this every tick, and before a reset."""
         if (run := self._run) is None:
             return
         try:
-            self._link()
+            self._require_active()
             if self._handle.is_cancel_requested:
                 run.cancel()
             if run.advance():
@@ -78,6 +74,12 @@ class TrajectoryAction:
                 self._handle.publish_feedback(self._feedback(run))
         except ContactControlError as error:
             self._fail(error)
+
+    def _require_active(self) -> None:
+        try:
+            self._link().require_active()
+        except ContactControlError as error:
+            raise GoalError(Code.INVALID_GOAL, str(error)) from None
 
     def _begin(self, handle: Any) -> None:
         self.watch()

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robot_contact_control.arrays import Array
+from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.codes import GoalKind
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.nodes.cycle_link import CycleLink
 from robot_contact_control.nodes.spinning import Turn
-from robot_contact_control.realtime.trajectories import Spline, condensed
+from robot_contact_control.realtime.trajectories import Spline, condensed, prepare
+from robot_contact_control.realtime.turns import nearest_target
 from robot_contact_control.tasks.motion import Trajectory
 
 _BRAKING_SHARE = 0.9  # of the acceleration limits
@@ -33,7 +34,11 @@ class Tracking:
     def of(cls, link: CycleLink) -> "Tracking":
         """Read the cycle's state. Its parts are at most a cycle apart, or it is read again."""
         block, n = link.block, link.block.chain.joints
-        reference, goal, measured = block.state.reference, block.state.goal, block.measured
+        reference, goal, measured = (
+            block.state.reference,
+            block.state.goal,
+            block.state.last_reading,
+        )
         for _ in range(_ATTEMPTS):
             written = int(block.written)
             running = bool(goal.trajectory_pending or goal.kind == GoalKind.TRAJECTORY)
@@ -44,15 +49,35 @@ class Tracking:
         return cls(rows[:2], rows[2:], time, running)
 
 
-def follow(link: CycleLink, path: Trajectory, turn: Turn) -> Spline:
-    """Start a trajectory and return it as it will run, or raise. An empty one stops the arm."""
+def with_start(link: CycleLink, path: Trajectory) -> Trajectory:
+    """Return the way from the arm to a lone point with a time. Any other path is left as it is."""
+    if len(path.times) != 1 or not path.times[0] > 0:
+        return path
+    arm, q = link.commander.settings.arm, link.q
+    end = as_vector("the trajectory's positions", path.positions[0], len(q))
+    end = nearest_target(arm, link.block, end)
+    end = np.where(np.isinf(arm.upper), q + (end - q + np.pi) % (2 * np.pi) - np.pi, end)
+    points = np.array([q, end])
+    velocities = None if path.velocities is None else np.vstack([0 * q, path.velocities])
+    return Trajectory(np.array([0.0, path.times[0]]), points, velocities)
+
+
+def follow(
+    link: CycleLink, path: Trajectory, turn: Turn, check: Callable[[Spline], None] | None = None
+) -> Spline:
+    """Start a trajectory and return it as it will run, or raise. An empty one stops the arm.
+
+    `check` sees it first, and raises to refuse it.
+    """
     if not len(path.times):
         return brake(link)
     link.refresh()
     link.require_free()
-    settings, q = link.commander.settings, link.q
+    settings, q, path = link.commander.settings, link.q, with_start(link, path)
     with turn.aside():
         waypoints = condensed(settings, q, path.times, path.positions, path.velocities)
+        if check is not None:
+            check(prepare(settings, q, *waypoints))
     link.refresh()
     link.require_free()
     return link.commander.follow_trajectory(link.q, *waypoints)

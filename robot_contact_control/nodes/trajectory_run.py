@@ -13,12 +13,15 @@ from robot_contact_control.nodes.messages import to_seconds
 from robot_contact_control.nodes.spinning import Turn
 from robot_contact_control.nodes.trajectory_input import Tracking, brake, follow
 from robot_contact_control.nodes.trajectory_messages import read_trajectory
-from robot_contact_control.realtime.trajectories import MAX_START_DISTANCE
+from robot_contact_control.realtime.trajectories import MAX_START_DISTANCE, Spline
 
 _FIELDS = ("position", "velocity")
 _PATH_TOLERANCE = (np.inf, np.inf)
 _GOAL_TOLERANCE = (MAX_START_DISTANCE, 0.05)  # rad and rad/s: the next trajectory can start there
 _GOAL_TIME = 2.0  # s
+_NONE = -1.0  # a tolerance that is not to be checked
+# MoveIt cancels a goal after 1.1 times its duration and 0.5 s. Half of those are left to settle in.
+_MOVEIT_SHARE, _MOVEIT_MARGIN = 0.1, 0.25
 
 
 class Code(IntEnum):
@@ -40,18 +43,28 @@ class GoalError(ContactControlError):
         self.code = code
 
 
+def _tolerance(name: str, value: float, default: float) -> float:
+    """Read a tolerance as joint_trajectory_controller does."""
+    if not (value >= 0 or value == _NONE):
+        raise ContactControlError(f"{name} is {value:g}; give 0 for the default, or -1 for none")
+    return np.inf if value == _NONE else value or default
+
+
 def _tolerances(entries: Sequence[Any], joints: Sequence[str], default: Sequence[float]) -> Array:
-    """Return a row of positions and one of velocities. Zero is the default; below it, none."""
+    """Return a row of positions and one of velocities."""
     table = np.outer(default, np.ones(len(joints)))
     for entry in entries:
         if entry.name not in joints:
             raise GoalError(Code.INVALID_JOINTS, f"a tolerance names {entry.name!r:.80}")
         for row, value in enumerate((entry.position, entry.velocity)):
-            if np.isnan(value):
-                raise ContactControlError(f"a tolerance of {entry.name} is not a number")
-            if value:
-                table[row, joints.index(entry.name)] = value if value > 0 else np.inf
+            name = f"a tolerance of {entry.name}"
+            table[row, joints.index(entry.name)] = _tolerance(name, value, default[row])
     return table
+
+
+def _delay(spline: Spline) -> float:
+    """Return the seconds that the limits add."""
+    return float(spline.times[-1]) * (1 - 1 / spline.slowdown)
 
 
 class TrajectoryRun:
@@ -64,10 +77,12 @@ class TrajectoryRun:
         self.order = [self._joints.index(name) for name in self.names]
         self._path_tolerance = _tolerances(goal.path_tolerance, self._joints, _PATH_TOLERANCE)
         self._goal_tolerance = _tolerances(goal.goal_tolerance, self._joints, _GOAL_TOLERANCE)
-        self._goal_time = max(to_seconds(goal.goal_time_tolerance), 0.0) or _GOAL_TIME
+        self._lateness = _tolerance("goal_time_tolerance", to_seconds(goal.goal_time_tolerance), 0)
         with turn.aside():
             path = read_trajectory(goal.trajectory, self._joints)
-        self._spline = spline = follow(link, path, turn)
+        self._planned = len(path.times) > 1
+        self._spline = spline = follow(link, path, turn, self._require_in_time)
+        self._goal_time = self._lateness - _delay(spline) if self._lateness else _GOAL_TIME
         self._serial, self._cancelled = link.motion_serial, False
         self._ended: float | None = None
         self.state = Tracking.of(link)
@@ -84,7 +99,7 @@ class TrajectoryRun:
             self._require_control()
             self._spline = brake(self._link)
             self._serial, self._cancelled = self._link.motion_serial, True
-            self._ended, self.summary = None, "cancelled"
+            self._ended, self._goal_time, self.summary = None, _GOAL_TIME, "cancelled"
 
     def advance(self) -> bool:
         """Update `state`, and return whether the run is over. Raise if it has failed."""
@@ -123,6 +138,20 @@ class TrajectoryRun:
             raise ContactControlError("the trajectory has no points")
         if self._link.commander.settings["mode"] == "float":
             raise ContactControlError("a floating arm follows no trajectory; set another mode")
+
+    def _require_in_time(self, spline: Spline) -> None:
+        """Refuse a goal that its client would cancel halfway, or that must miss its own time."""
+        delay, factor = _delay(spline), spline.slowdown
+        duration = spline.times[-1] - delay
+        moveit = _MOVEIT_SHARE * duration + _MOVEIT_MARGIN if self._planned else np.inf
+        if delay > (self._lateness or moveit):
+            deadline = "its goal_time_tolerance" if self._lateness else "MoveIt's deadline"
+            raise ContactControlError(
+                f"within limits.* it takes {spline.times[-1]:.2f} s instead of {duration:.2f} s, "
+                f"which is past {deadline}; multiply its velocity scaling by {1 / factor:.2g} and "
+                f"its acceleration scaling by {1 / factor**2:.2g}, or give a goal_time_tolerance "
+                "of -1 to have it slowed"
+            )
 
     def _require_control(self) -> None:
         link = self._link

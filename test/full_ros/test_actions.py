@@ -15,6 +15,8 @@ from action_msgs.msg import GoalStatus
 from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointTolerance
 from geometry_msgs.msg import TransformStamped
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from live.live_rig import CONTROLLER, live
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
@@ -35,6 +37,7 @@ pytestmark = [pytest.mark.full_ros, pytest.mark.live]
 Result = FollowJointTrajectory.Result
 TABLE = Scene([Body("table", "box", (0.4, 0.4, 0.1), (0.5, 0.0, 0.2))])  # 5 cm below the tool
 TURN = np.array([1.0, 0, 0, 0, 0, 0])
+PATIENT = {"goal_time_tolerance": Duration(seconds=-1).to_msg()}
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +58,10 @@ def rig(arm):
     arm.set({"mode": "joint_impedance"})
     assert arm.trigger("reset").success
     arm.run(0.3)
-    assert finish(arm, send(arm, goal_to(arm, arm.home, 0.5)))[0] == GoalStatus.STATUS_SUCCEEDED
+    assert (
+        finish(arm, send(arm, goal_to(arm, arm.home, 0.5, **PATIENT)))[0]
+        == GoalStatus.STATUS_SUCCEEDED
+    )
     arm.until(lambda: not arm.record.moving)
     return arm
 
@@ -88,7 +94,7 @@ def aborted(rig, handle, code, text):
 
 
 def under_way(rig):
-    handle = send(rig, goal_to(rig, rig.home + 1.5 * TURN, 4.0))
+    handle = send(rig, goal_to(rig, rig.home + 1.5 * TURN, 4.0, **PATIENT))
     rig.until(lambda: rig.record.v[0] > 0.3)
     rig.ring.read()
     return handle
@@ -116,9 +122,74 @@ def test_a_goal_is_followed_with_feedback(rig):
 
 
 def test_a_slowed_goal_says_so(rig):
-    status, _, text = finish(rig, send(rig, goal_to(rig, rig.home + 0.5 * TURN, 0.1)))
+    status, _, text = finish(rig, send(rig, goal_to(rig, rig.home + 0.5 * TURN, 0.1, **PATIENT)))
     assert status == GoalStatus.STATUS_SUCCEEDED and "slowed" in text
     assert rig.q[0] == pytest.approx(rig.home[0] + 0.5, abs=0.02)
+
+
+def test_a_plan_ends_by_moveits_deadline_or_is_refused_before_it_moves(rig):
+    """moveit_ros/planning/trajectory_execution_manager, TrajectoryExecutionManager::executePart,
+    allows 1.1 times the duration and 0.5 s."""
+    outcomes = []
+    for duration in (0.2, 0.5, 0.7, 0.8, 0.9, 1.0, 1.2, 2.0):
+        start, sent = rig.q, rig.record.time
+        end = rig.home + 0.5 * TURN * (start[0] < rig.home[0] + 0.25)
+        rig.ring.read()
+        status, code, text = finish(rig, send(rig, goal_to(rig, end, duration)))
+        if status == GoalStatus.STATUS_SUCCEEDED:
+            assert rig.record.time - sent < 1.1 * duration + 0.5
+            assert rig.q == pytest.approx(end, abs=0.05)
+        else:
+            assert code == Result.INVALID_GOAL and "MoveIt's deadline" in text
+            assert not rig.ring.read()["moving"].any()
+        outcomes.append(text[:6])
+        rig.until(lambda: not rig.record.moving)
+    assert set(outcomes) == {"within", "slowed", ""}
+
+
+def test_the_goal_time_counts_from_the_goals_own_end(rig):
+    """joint_trajectory_controller.cpp, update; and tolerances.hpp, resolve_tolerance_source."""
+
+    def quick(seconds, **fields):
+        late = Duration(seconds=seconds).to_msg()
+        goal = goal_to(rig, rig.home + 0.5 * TURN, 0.1, goal_time_tolerance=late, **fields)
+        return send(rig, goal)
+
+    aborted(rig, quick(0.3), Result.INVALID_GOAL, "past its goal_time_tolerance")
+    aborted(rig, quick(-2), Result.INVALID_GOAL, "-1 for none")
+    odd, strict = ([JointTolerance(name="joint1", position=value)] for value in (-0.5, 1e-9))
+    aborted(rig, quick(2, path_tolerance=odd), Result.INVALID_GOAL, "-1 for none")
+    sent = rig.record.time
+    aborted(rig, quick(2, goal_tolerance=strict), Result.GOAL_TOLERANCE_VIOLATED, "joint1")
+    assert 2.1 < rig.record.time - sent < 2.7
+    handle = quick(-1, goal_tolerance=strict)
+    end = handle.get_result_async()
+    rig.run(2.6)
+    assert not end.done()
+    handle.cancel_goal_async()
+    rig.until(end.done)
+    assert end.result().status == GoalStatus.STATUS_CANCELED
+
+
+def test_one_far_point_with_a_time_is_a_goal(rig):
+    goal = goal_to(rig, rig.home + 0.5 * TURN, 0.2)
+    goal.trajectory.points = goal.trajectory.points[-1:]
+    assert finish(rig, send(rig, goal))[0] == GoalStatus.STATUS_SUCCEEDED
+    assert rig.q == pytest.approx(rig.home + 0.5 * TURN, abs=0.03)
+
+
+def test_deactivating_ends_a_goal_as_invalid(rig):
+    """joint_trajectory_controller.cpp, on_deactivate."""
+
+    def change(transition):
+        service = f"{CONTROLLER}/change_state"
+        return rig.client.call(service, ChangeState, transition=Transition(id=transition)).success
+
+    handle = under_way(rig)
+    assert change(Transition.TRANSITION_DEACTIVATE)
+    aborted(rig, handle, Result.INVALID_GOAL, "not active")
+    rig.run(0.5)
+    assert change(Transition.TRANSITION_ACTIVATE)
 
 
 def test_cancelling_brakes(rig):
@@ -131,7 +202,7 @@ def test_cancelling_brakes(rig):
 
 def test_a_newer_goal_takes_over(rig):
     first = under_way(rig)
-    goal = goal_to(rig, rig.home, 2.0)
+    goal = goal_to(rig, rig.home, 2.0, **PATIENT)
     goal.trajectory.points[0].positions[-1] += 0.03  # where the arm is about to be
     second = send(rig, goal)
     aborted(rig, first, Result.INVALID_GOAL, "preempted")
