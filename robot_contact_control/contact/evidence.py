@@ -12,7 +12,7 @@ from robot_contact_control.parameters.settings import Settings
 _LOOK_BACK = (0.04, 0.1)  # s before the flag, when an impact had not yet begun
 _IMPACT_SHARE = 0.6  # of its torque that an impact gains since then
 _SLIDING_SPEED = 0.01  # rad/s
-_STICTION = 0.35  # of the Coulomb friction: the deviation of a stuck joint's
+_STICTION = 0.5  # of the Coulomb friction: the deviation of a stuck joint's
 _MODEL_ERROR = 0.2  # of `detector.mass_error`, `detector.friction_error` or a threshold
 _AVERAGED = 0.3  # of the residual's noise, what the means keep
 _LEAST_ERROR = 0.02  # of `detector.threshold`
@@ -54,7 +54,8 @@ def gather(settings: Settings, before: Any, during: Any, on_top: bool) -> tuple[
         _STICTION * coulomb * _sticking(earlier, n) if relative else _MODEL_ERROR * scale,
     ]
     wrench = _matched_mean(wrenches, wrenches[:, :3]) if has_sensor else None
-    return Evidence(during["q"][0, :n], torque, np.linalg.norm(errors, axis=0), wrench), impact
+    noise, v = np.linalg.norm(errors, axis=0), earlier["v"][:, :n].mean(axis=0)
+    return Evidence(during["q"][0, :n], torque, noise, wrench, v), impact
 
 
 def _mostly_new(changes: Array, values: Array) -> bool:

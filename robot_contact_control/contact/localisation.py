@@ -3,6 +3,9 @@
 Each of some thousand points on the links is a hypothesis: one force acts there, into the surface
 and within reach of friction. Its torque is linear in the force, so with normal errors each
 hypothesis has an exact likelihood. The tool point is one more, with a force in any direction.
+
+A large force near a joint's axis causes the same torque as a small one far out. Two things decide
+between them: large forces are rare, and an arm mostly runs into things with its fastest parts.
 """
 
 from dataclasses import dataclass
@@ -18,6 +21,8 @@ _SPACING = 0.015  # of the reach
 _BURIED = 0.002  # m inside another shape
 _TOOL_POINT_SHARE = 0.25  # of all contacts, beforehand
 _FORCES = np.geomspace(5.0, 500.0, 11)  # N
+_FORCE_PRIOR = -np.log1p((_FORCES / 40.0) ** 2)  # log probability, which falls from 40 N on
+_UNMOVED_SPEED = 0.05  # m/s at which a point runs into things as often as things run into it
 # A force's deviation from its size times the inward normal, across and along it, over its size:
 _SPREAD = np.array([0.2, 0.2, 0.3])
 _GUESSED_SPREAD = np.array([0.5, 0.5, 0.3])
@@ -36,6 +41,7 @@ class Evidence:
     torque: Array  # external
     noise: Array  # the standard deviation of its error
     wrench: Array | None = None  # the sensor's, at the tool point on base axes
+    v: Array | None = None  # the joints' velocity just before
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +102,15 @@ class Localiser:
             [motions[:, :3] + np.cross(motions[:, 3:], points[-1]), motions[:, 3:]]
         )
 
+        levers = motions[:, :3] + np.cross(motions[:, 3:], points[:, None])
+        levers *= (np.arange(model.nv) <= joints[:, None])[:, :, None]
+        speeds = 0.0 if evidence.v is None else np.linalg.norm(evidence.v @ levers, axis=1)
+        prior = self._prior * (_UNMOVED_SPEED + speeds)
+
         sensed = _sensed(evidence, tool_jacobian)
         if sensed is None:
             rows = np.arange(len(joints) - (evidence.wrench is not None))
-            measured, noise = evidence.torque, evidence.noise
-            effects = motions[:, :3] + np.cross(motions[:, 3:], points[rows, None])
-            effects *= (np.arange(model.nv) <= joints[rows, None])[:, :, None]
+            measured, noise, effects = evidence.torque, evidence.noise, levers[rows]
         else:
             rows = np.flatnonzero(joints == model.nv - 1)
             measured, noise = sensed, _SENSOR_NOISE + _SENSOR_ERROR * np.linalg.norm(sensed[:3])
@@ -111,7 +120,7 @@ class Localiser:
         bases = bases[rows]
         effects = effects @ bases
         fits, forces = _likelihoods(effects, self._centres[rows], measured)
-        weights = self._prior[rows] * np.exp(fits - fits.max())
+        weights = prior[rows] * np.exp(fits - fits.max())
         weights /= weights.sum()
 
         by_joint = np.bincount(joints[rows], weights)
@@ -160,6 +169,7 @@ def _likelihoods(effects: Array, centres: Array, measured: Array) -> tuple[Array
     precision = 1.0 + size**2 * np.maximum(strengths, 0.0)
     mean = (centres + size * pull) / precision
     logs = 0.5 * np.sum(precision * mean**2 - centres**2 - np.log(precision), axis=2)
+    logs += _FORCE_PRIOR[:, None]
     best = logs.max(axis=0)
     shares = np.exp(logs - best)
     total = shares.sum(axis=0)

@@ -45,6 +45,17 @@ def test_an_impact_is_told_from_a_push_and_each_ends(sensor, rise, nature):
         assert start.point == pytest.approx(HOME, abs=0.02)
 
 
+def test_a_hit_that_only_the_base_joint_feels_is_not_put_next_to_its_axis():
+    arm, q = bundled_arm("arm6"), np.array(BUNDLED_ARMS["arm6"].home)
+    jacobian = Kinematics(arm).tool_jacobian(q)[:3]
+    force = -20 * jacobian[:, 0] / np.linalg.norm(jacobian[:, 0])
+    felt = force @ jacobian * np.eye(6)[0]  # the friction of the other joints hides the rest
+    noise = np.maximum(0.2, 0.5 * np.abs(force @ jacobian - felt))
+    found = Localiser(arm).locate(Evidence(q, felt, noise, v=0.3 * np.eye(6)[0]))
+    assert found.joint >= 2
+    assert found.force == pytest.approx(force, abs=8)
+
+
 def test_torques_that_no_single_force_causes_earn_no_confidence():
     arm, q = bundled_arm("arm7"), np.array(BUNDLED_ARMS["arm7"].home)
     localiser, noise = Localiser(arm), np.full(7, 0.1)
