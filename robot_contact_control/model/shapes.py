@@ -63,6 +63,12 @@ class Shape:
         return centres @ self.placement.rotation.T + self.placement.translation, float(radius)
 
 
+def primitive(name: str, joint: int, placement: pin.SE3, kind: str, size: Array) -> Shape:
+    """Return a box of full extents, a sphere of a radius, or a cylinder of a radius and length."""
+    half = size / 2 if kind == "box" else np.array([size[0], size[0], size[1:].sum() / 2])
+    return Shape(name, joint, placement, kind.replace("sphere", "capsule"), half)
+
+
 def primitives(link: Element, tag: str, owner: str) -> Iterator[tuple[Element, str, Array]]:
     """Yield a link's `visual` or `collision` elements that are primitives, with kind and size."""
     for element in link.findall(tag):
@@ -89,8 +95,7 @@ def link_shapes(arm: Arm) -> list[Shape]:
             meshed.add(joint)
         for element, kind, size in primitives(link.element, "collision", owner):
             placement = frame.placement * origin_of(element, owner)
-            half = size / 2 if kind == "box" else np.array([size[0], size[0], size[1:].sum() / 2])
-            shapes.append(Shape(name, joint, placement, kind.replace("sphere", "capsule"), half))
+            shapes.append(primitive(name, joint, placement, kind, size))
     described = {shape.joint for shape in shapes} - meshed
     names = [arm.base_frame, *(tree.joints[name].child for name in arm.joint_names)]
     for joint in sorted(set(range(-1, model.nv)) - described):

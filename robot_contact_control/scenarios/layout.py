@@ -1,17 +1,22 @@
 """Lays a scenario out for one arm and one seed: where the arm starts, and the true scene."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pinocchio as pin
 
 from robot_contact_control.model.kinematics import Kinematics
+from robot_contact_control.model.shapes import primitive
 from robot_contact_control.plants.ranges import seeded
 from robot_contact_control.plants.scene import Item, Scene
+from robot_contact_control.plants.solids import solids
 from robot_contact_control.scenarios.arms import start_pose
 from robot_contact_control.scenarios.placement import Placement
 from robot_contact_control.scenarios.ranges import Drawn
 from robot_contact_control.scenarios.scenario import Scenario, located
+from robot_contact_control.tasks.links import joint_placements
+from robot_contact_control.tasks.planning.solids import arm_solids, nearest, solid
 
 _MISPLACEMENT_STREAM = 7
 _SCATTER_STREAM = 8
@@ -42,6 +47,26 @@ def true_scene(scenario: Scenario, placement: Placement, drawn: Drawn | None, se
         for body in scenario.scene.bodies
     ]
     return Scene(bodies, scenario.scene.peg, item)
+
+
+def overlaps(placement: Placement, scene: Scene) -> list[tuple[str, str]]:
+    """Return each link and body that overlap at the start, by the URDF's collision shapes.
+
+    A simulator gives the arm slimmer shapes than these, but the planner goes by them.
+    """
+    arm = placement.kinematics.arm
+    frames = joint_placements(arm, placement.q)
+    fixed = [
+        solid(primitive(body.name, -1, part.placement, part.shape, part.size))
+        for body in scene.bodies
+        for part in solids(body)
+    ]
+    links = [link for link in arm_solids(arm) if link.joint >= 0 and not link.guessed]
+    return [
+        (link.name, body.name)
+        for link, body in product(links, fixed)
+        if nearest(link, frames[link.joint], body)[0] < 0
+    ]
 
 
 def _scattered(item: Item, scatter: tuple[float, ...], seed: int) -> Item:

@@ -67,7 +67,9 @@ def _weight(settings: Settings) -> Iterator[Finding]:
                 "weight",
                 f"{joint} needs up to {load:.3g} to carry the arm, and may use {limit:.3g}, so the "
                 + ("arm would fall in some poses." if load > limit else "arm has little to spare."),
-                "Check the URDF's masses and effort limit, robot.payload.mass and limits.torque.",
+                "Check the URDF's masses and effort limit, robot.payload.mass and limits.torque. "
+                "Springs and counterweights are not modelled: take the weight that they carry out "
+                "of the URDF's masses.",
             )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from robot_contact_control.arrays import Array
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.kernels.codes import Mode
@@ -18,13 +19,13 @@ from robot_contact_control.scenarios.arms import Configuration, load_configurati
 from robot_contact_control.scenarios.guarded import Guarded
 from robot_contact_control.scenarios.journal import Journal
 from robot_contact_control.scenarios.judge import score
-from robot_contact_control.scenarios.layout import place_arm, true_scene
+from robot_contact_control.scenarios.layout import overlaps, place_arm, true_scene
 from robot_contact_control.scenarios.picking import PickAndPlace
 from robot_contact_control.scenarios.placement import Placement
 from robot_contact_control.scenarios.ranges import Drawn, Ranges
 from robot_contact_control.scenarios.scenario import Scenario, located
 from robot_contact_control.scenarios.stage import Operator, Script, Stage
-from robot_contact_control.scenarios.steps import Pressing
+from robot_contact_control.scenarios.steps import Move, Pressing, Step
 from robot_contact_control.scenarios.witness import Testimony
 from robot_contact_control.tasks.paths import plannable
 from robot_contact_control.tasks.status import Report
@@ -91,13 +92,15 @@ class Trial:
         if drawn and scenario.scene.item and not any(scenario.conditions.hand_eye_error):
             scenario = scenario.overridden({"scenario.hand_eye_error": drawn.hand_eye_error})
         scene = true_scene(scenario, placement, drawn, seed)
+        if scenario.steps and isinstance(scenario.steps[0], Move):
+            _check_room(scenario.name, placement, scene)
         q = placement.q
         for number, step in enumerate(scenario.steps, 1):
             name = step.keyword()
             with located(
                 f"{placement.subject} cannot do step {number} ({name}) of {scenario.name}"
             ):
-                q = step.rehearse(placement, q)
+                q = _rehearse(step, placement, q)
                 if isinstance(step, PickAndPlace) and (item := scene.item):
                     pose = np.array([*item.position, *item.orientation])
                     step.check(placement, configuration.everything, pose)
@@ -162,6 +165,26 @@ class Trial:
                 f"with its tool at {start}, this arm starts inside {' and '.join(touching)} of "
                 f"scenario {self.scenario.name}; move or shrink it in a copy of the file"
             )
+
+
+def _check_room(name: str, placement: Placement, scene: Scene) -> None:
+    """Refuse a start from which no way round a body could be planned."""
+    for link, body in overlaps(placement, scene)[:1]:
+        raise ContactControlError(
+            f"by its collision shape, link {link!r} starts inside {body} of scenario {name}; "
+            f"move {body} further off in a copy of the scenario's file, or shrink that shape"
+        )
+
+
+def _rehearse(step: Step, placement: Placement, q: Array) -> Array:
+    try:
+        return step.rehearse(placement, q)
+    except ContactControlError as error:
+        start = np.round(placement.start.position, 3).tolist()
+        raise ContactControlError(
+            f"{error}. The tool starts at {start}; shorten the step, or give another `start`, "
+            "in a copy of the scenario's file"
+        ) from None
 
 
 def _check_approach(settings: Settings) -> None:

@@ -53,7 +53,7 @@ def test_a_bundled_scenario_fits_another_arm(name, arm, tmp_path):
 
 
 def test_an_arm_that_lacks_a_direction_is_refused(tmp_path):
-    with pytest.raises(ContactControlError, match=r"2D only.*step 1 \(wipe\)"):
+    with pytest.raises(ContactControlError, match=r"2D only.*step 1 \(wipe\).*shorten the step"):
         run("wipe", config=write_config(tmp_path, "planar2"))
 
 
@@ -86,6 +86,14 @@ def test_a_start_inside_a_body_is_refused():
     inside = Scene([Body("block", "box", (0.1, 0.1, 0.1), (0, 0, -0.04))])
     with pytest.raises(ContactControlError, match="starts inside block"):
         run_trial(Trial.prepare(replace(load_scenario("press"), scene=inside)))
+
+
+def test_a_hand_that_is_described_as_inside_the_wall_is_refused(tmp_path):
+    config, urdf = write_config(tmp_path, "gantry"), tmp_path / "gantry.urdf"
+    hand = '<collision><geometry><sphere radius="0.1"/></geometry></collision>'
+    urdf.write_text(urdf.read_text().replace('name="tool"/>', f'name="tool">{hand}</link>', 1))
+    with pytest.raises(ContactControlError, match=r"link 'tool' starts inside wall.*copy"):
+        run("collide", config=config)
 
 
 def test_the_bundled_arms_use_the_base_axes():
