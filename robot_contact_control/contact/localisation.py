@@ -22,6 +22,7 @@ _BURIED = 0.002  # m inside another shape
 _TOOL_POINT_SHARE = 0.25  # of all contacts, beforehand
 _FORCES = np.geomspace(5.0, 500.0, 11)  # N
 _FORCE_PRIOR = -np.log1p((_FORCES / 40.0) ** 2)  # log probability, which falls from 40 N on
+_LIGHT_ARM = 5.0  # kg that move; a lighter arm meets and feels forces that are as much smaller
 _UNMOVED_SPEED = 0.05  # m/s at which a point runs into things as often as things run into it
 # A force's deviation from its size times the inward normal, across and along it, over its size:
 _SPREAD = np.array([0.2, 0.2, 0.3])
@@ -84,6 +85,7 @@ class Localiser:
         self._bases = (
             np.stack([across, np.cross(inward, across), inward], axis=2) * spreads[:, None]
         )
+        self._bases *= min(1.0, arm.moving_mass / _LIGHT_ARM)
         self._centres = np.eye(3)[2] / spreads
         self._centres[-1] = 0.0
         # The further out a link is, the more space it sweeps.

@@ -13,6 +13,7 @@ from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.urdf import numbers, origin_of, parse_urdf
 
 _GUESSED_RADIUS = 0.055  # of the reach
+_SAME_POINT = 1e-3  # m
 _GOLDEN_ANGLE = np.pi * (3.0 - np.sqrt(5.0))
 _MOST_POINTS = 600  # on one shape
 _MOST_SPHERES = 12  # along one axis of a shape
@@ -104,13 +105,20 @@ def link_shapes(arm: Arm) -> list[Shape]:
 
 
 def _guess(arm: Arm, link: str, joint: int) -> Shape:
-    """Return a capsule from a joint to the next, or through the link's centre of mass."""
+    """Return a capsule from a joint to the next, or through the link's centre of mass.
+
+    None reaches beyond the tool point, even if the last joints lie at that point.
+    """
     model, radius = arm.described.model, _GUESSED_RADIUS * arm.reach
-    start = np.zeros(3)
-    if joint == model.nv - 1:
-        end = model.frames[arm.tool_frame_id].placement.translation
+    start, tool = np.zeros(3), _tool_from(arm, joint + 1)
+    if joint >= 0 and (joint == model.nv - 1 or np.linalg.norm(tool) < _SAME_POINT):
         radius *= 0.7
-        end = end * max(0.0, 1.0 - radius / max(float(np.linalg.norm(end)), 1e-9))
+        end = _tool_from(arm, joint)
+        if (length := float(np.linalg.norm(end))) < _SAME_POINT:
+            behind = model.jointPlacements[joint + 1].rotation.T @ _tool_from(arm, joint - 1)
+            start = end = -radius * _unit(behind)
+        else:
+            end = end * max(0.0, 1.0 - radius / length)
     else:
         end = model.jointPlacements[joint + 2].translation
         if joint < 0:  # the base frame may be far from the arm
@@ -121,6 +129,15 @@ def _guess(arm: Arm, link: str, joint: int) -> Shape:
     rotation = pin.Quaternion.FromTwoVectors(np.array([0.0, 0.0, 1.0]), _unit(end - start)).matrix()
     half = np.array([radius, radius, length / 2])
     return Shape(link, joint, pin.SE3(rotation, (start + end) / 2), "capsule", half, guessed=True)
+
+
+def _tool_from(arm: Arm, joint: int) -> Array:
+    """Return the tool point in a joint's frame, with the later joints at zero."""
+    model = arm.described.model
+    point = model.frames[arm.tool_frame_id].placement.translation
+    for placement in reversed(list(model.jointPlacements)[joint + 2 :]):
+        point = placement.act(point)
+    return np.array(point)
 
 
 def _unit(vector: Array) -> Array:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from localisation import link_hit, scores, tip_hit
@@ -54,6 +56,14 @@ def test_a_hit_that_only_the_base_joint_feels_is_not_put_next_to_its_axis():
     found = Localiser(arm).locate(Evidence(q, felt, noise, v=0.3 * np.eye(6)[0]))
     assert found.joint >= 2
     assert found.force == pytest.approx(force, abs=8)
+
+
+def test_a_light_arm_places_a_light_touch_as_a_heavy_one_does_a_hit():
+    arm, q = bundled_arm("arm6"), np.array(BUNDLED_ARMS["arm6"].home)
+    torque = [0.2, 0.5, 0] @ Kinematics(arm).tool_jacobian(q)[:3]
+    found = Localiser(replace(arm, moving_mass=0.3)).locate(Evidence(q, torque, np.full(6, 0.005)))
+    assert found.joint == 5 and found.confidence > 0.5
+    assert found.force == pytest.approx([0.2, 0.5, 0], abs=0.05)
 
 
 def test_torques_that_no_single_force_causes_earn_no_confidence():
