@@ -1,5 +1,6 @@
 """gazebo.launch.py: the plugin inside Gazebo, through gz_ros2_control."""
 
+import json
 import os
 import shutil
 import sys
@@ -48,7 +49,7 @@ def gazebo(arguments: Arguments) -> list[Process]:
     overrides |= {parameter.name: parameter.default for parameter in HARDWARE}
     if sensor:  # it reads the external wrench on the tool's axes, and carries no weight
         overrides |= {"hardware.sensor": sensor, "sensor.frame": arm.tool_frame}
-    overrides |= {"host": "external", "autostart": arguments.flag("autostart")}
+    overrides |= {"host": "external", "autostart": False}  # gazebo_start activates it
 
     packages = get_packages_with_prefixes()
     if "gz_ros2_control" not in packages or not shutil.which("gz"):
@@ -63,9 +64,9 @@ def gazebo(arguments: Arguments) -> list[Process]:
     return [
         *processes.rviz(arguments),
         processes.state_publisher(arguments, simulated_urdf(arm, control)),
-        *_server(world, Path(packages["gz_ros2_control"], "lib"), arguments.flag("gui")),
+        _server(arguments, world, start, packages),
+        *[Process("", "gz", "gazebo_gui", arguments=["sim", "-g"])] * arguments.flag("gui"),
         *clock,
-        processes.state_broadcaster(arguments),
         *processes.our_nodes(arguments, overrides),
     ]
 
@@ -107,13 +108,26 @@ def _control_plugin(namespace: str) -> Element:
     return plugin
 
 
-def _server(world: str, plugins: Path, gui: bool) -> list[Process]:
-    """Run the window as a process of its own: `gz sim` would fork, out of launch's reach."""
-    path = processes.temporary_file(world, ".sdf")
-    variable = "GZ_SIM_SYSTEM_PLUGIN_PATH"
-    search = {variable: os.pathsep.join(filter(None, [str(plugins), os.environ.get(variable)]))}
-    words = ["sim", "-s", "-r", path]
-    server = Process(
-        "", "gz", "gazebo", "essential", words, environment=search, temporary_file=path
+def _server(arguments: Arguments, world: str, start: Array, packages: dict[str, str]) -> Process:
+    """The window is a process of its own: `gz sim` would fork, out of launch's reach."""
+    path, variable = processes.temporary_file(world, ".sdf"), "GZ_SIM_SYSTEM_PLUGIN_PATH"
+    folders = [str(Path(packages["gz_ros2_control"], "lib")), os.environ.get(variable)]
+    spawner = processes.state_broadcaster(arguments)
+    program = Path(packages[spawner.package], "lib", spawner.package, spawner.executable)
+    remap = ["--ros-args", "-r", f"__ns:={arguments.namespace}"]
+    order = {
+        "server": ["gz", "sim", "-s", "-r", path],
+        "spawner": [str(program), *spawner.arguments, *remap],
+        "namespace": arguments.namespace,
+        "joints": dict(zip(arguments.arm.joint_names, start.tolist(), strict=True)),
+        "activate": arguments.flag("autostart"),
+    }
+    return Process(
+        "",
+        sys.executable,
+        "gazebo",
+        "essential",
+        ["-m", "robot_contact_control.bringup.gazebo_start", json.dumps(order)],
+        environment={variable: os.pathsep.join(filter(None, folders))},
+        temporary_file=path,
     )
-    return [server, *[Process("", "gz", "gazebo_gui", arguments=["sim", "-g"])] * gui]
