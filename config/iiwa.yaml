@@ -10,6 +10,7 @@
       tool_frame: lbr_link_ee
       command_interface: effort
       adds_gravity: true  # with the load data of the Sunrise application
+      knows_mounting: true  # from the station's setup
       # The driver low-passes the measured torque at 10 Hz. With that filter opened, and the sign
       # checked, `link` is the better choice.
       effort_source: command

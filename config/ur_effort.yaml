@@ -9,6 +9,7 @@
       tool_frame: tool0
       command_interface: effort
       adds_gravity: true
+      knows_mounting: true  # from the pendant's installation
       effort_source: command  # the driver's effort is the motor current, in amperes
       delay: 0.004
       armature: [0.3, 0.3, 0.3, 0.05, 0.05, 0.05]  # a low estimate
@@ -21,6 +22,7 @@
       friction_error: 1.0
     sensor:
       frame: tool0  # the robot has already taken the payload's weight out
+      turning_drift: 8.0  # its zero moves as the wrist turns
     limits:
       force: 60.0
       moment: 10.0

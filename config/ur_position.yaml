@@ -9,6 +9,7 @@
       base_frame: base_link
       tool_frame: tool0
       command_interface: position
+      knows_mounting: true  # from the pendant's installation
       effort_source: command  # the driver's effort is the motor current, in amperes
       delay: 0.03  # servoj's lookahead time
     admittance:
@@ -16,6 +17,7 @@
       deadband: 2.0
     sensor:
       frame: tool0  # the robot has already taken the payload's weight out
+      turning_drift: 8.0  # its zero moves as the wrist turns
     limits:
       force: 60.0
       moment: 10.0

@@ -94,7 +94,7 @@ def _start(process: Process) -> Action:
         return None
 
     options = {"additional_env": process.environment, "output": "screen", "on_exit": on_exit}
-    if process.package == PACKAGE:  # it ends itself by then, and may have an arm to give back
+    if process.role != "other":  # it may have an arm to give back, or a file to finish
         options["sigterm_timeout"] = str(EXIT_TIME)
     if not process.package:
         command = [process.executable, *process.arguments]

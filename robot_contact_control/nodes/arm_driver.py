@@ -70,6 +70,11 @@ class ArmDriver:
         settings, vendor = self._settings, self._vendor
         if kind == "effort" and (flaw := vendor.torque_flaw(self._hardware_settings())):
             raise ContactControlError(flaw)
+        if vendor.wraps and self._manager.parameter(self._manager.name, "enforce_command_limits"):
+            raise ContactControlError(
+                "the manager's limiter would turn a joint that this driver wraps at ±π the long "
+                f"way round; set enforce_command_limits to false for {self._manager.name}"
+            )
         commands = {i.name for c in self._components for i in c.command_interfaces}
         states = {i.name for c in self._components for i in c.state_interfaces}
         joints, sensor = settings.arm.joint_names, settings["hardware.sensor"]

@@ -12,7 +12,7 @@ from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.action import ActionClient, get_action_names_and_types
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.parameter import Parameter
+from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.qos import QoSProfile
 from rosidl_runtime_py.utilities import get_action, get_message, get_service
 
@@ -82,10 +82,14 @@ class ManagerClient:
         self._order(srv.LoadController, "load_controller", name=name)
         self._set(node, parameters)
         if not self._ask(srv.ConfigureController, "configure_controller", name=name).ok:
-            values = self.call(GetParameters, f"{node}/get_parameters", names=["refusal"]).values
-            reason = "".join(value.string_value for value in values) or "see the manager's log"
+            reason = self.parameter(node, "refusal") or "see the manager's log"
             unshared = "cannot open" in reason or "another user" in reason
             raise RunError(f"the plugin refused: {reason}" + f". {_NOT_SHARED}" * unshared)
+
+    def parameter(self, node: str, name: str) -> Any:
+        """Return a node's parameter, or None if it has no such one."""
+        values = self.call(GetParameters, f"{node}/get_parameters", names=[name]).values
+        return parameter_value_to_python(values[0]) if values else None
 
     def unload(self, name: str) -> None:
         """Unload a controller that is not active."""

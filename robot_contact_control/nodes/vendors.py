@@ -45,6 +45,7 @@ class Vendor:
     steps: str = ""  # what only a person can do about that stop
     zero_service: str = ""  # takes the bias out of the force sensor's readings
     position_with_effort: bool = False
+    wraps: bool = False  # it reports every joint within ±π
     torque_flaw: Callable[[Mapping[str, str]], str] = _no_flaw  # in the hardware's <param>s
 
 
@@ -70,6 +71,7 @@ VENDORS = (
         stop_topic="fault_controller/internal_fault",
         recovery="fault_controller/reset_fault",
         steps="remove the cause that Kinova's web app shows",
+        wraps=True,
     ),
     Vendor(
         "lbr_ros2_control::SystemInterface",

@@ -66,7 +66,6 @@ const char* Host::engage(const Reading& reading) {
   measured.engaged = measured.resumed = true;
   measured.simulated = options_.simulated;
   std::copy_n(reading.q.data(), joints_, measured.q);
-  turns_ = {};
   idle_for_ = faulted_for_ = zero_effort_for_ = no_wrench_for_ = 0;
   effort_seen_ = false;
   timeline_.restart();
@@ -119,11 +118,7 @@ void Host::record_release() {
 void Host::measure(const Reading& reading) {
   auto& measured = block_->measured;
   for (size_t j = 0; j < joints_; ++j) {
-    const double jump = measured.q[j] - (reading.q[j] + turns_[j]);
-    if (std::isinf(block_->chain.upper[j]) && std::abs(jump) > M_PI && std::isfinite(jump)) {
-      turns_[j] += kTurn * std::round(jump / kTurn);
-    }
-    measured.q[j] = reading.q[j] + turns_[j];
+    measured.q[j] = reading.q[j];
     measured.v[j] = reading.v[j];
     measured.torque[j] = reading.effort[j];
     effort_seen_ |= options_.has_effort && reading.effort[j] != 0.0 && !std::isnan(reading.effort[j]);
@@ -137,6 +132,9 @@ void Host::measure(const Reading& reading) {
   measured.has_wrench = options_.has_wrench && wrench_seen_;
   if (options_.has_wrench && !wrench_seen_) no_wrench_for_ += options_.period;
   std::copy(reading.wrench.begin(), reading.wrench.end(), measured.wrench);
+  const bool faulted = reading.robot_fault != 0.0;
+  measured.has_speed_scale = options_.has_speed_scale || faulted;
+  measured.speed_scale = faulted ? 0.0 : reading.speed_scale;
 }
 
 bool Host::take_output(const Reading& reading) {
@@ -144,7 +142,12 @@ bool Host::take_output(const Reading& reading) {
   const auto& state = block_->state;
   const bool stopped = output.stop && !block_->measured.resumed;
   if (output.enabled && is_position(state.gains.options) != takes_positions_) return false;
-  if (output.enabled && stopped) return servo_holds(reading);
+  if (output.enabled && stopped) {
+    if (servo_holds(reading)) return true;
+    // An arm that has been left behind gets its own position, since a driver may keep the last one.
+    if (takes_positions_) std::copy_n(output.position, joints_, commands_.position.begin());
+    return false;
+  }
   // An activation may wait a cycle for its gains, or for a valid state that a second one confirms.
   // Meanwhile the last commands stand.
   if (output.stop) {
@@ -155,7 +158,7 @@ bool Host::take_output(const Reading& reading) {
   block_->measured.resumed = false;
   const bool believed = takes_positions_ || state.clock.invalid_for == 0.0;
   for (size_t j = 0; j < joints_; ++j) {
-    const double position = takes_positions_ ? output.position[j] - turns_[j] : reading.q[j];
+    const double position = takes_positions_ ? output.position[j] : reading.q[j];
     if (std::isfinite(position) && believed) commands_.position[j] = position;
     commands_.effort[j] = output.torque[j];
   }

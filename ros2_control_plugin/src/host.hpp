@@ -74,8 +74,7 @@ class Host {
   Terms terms_;
   Timeline timeline_;
   Commands commands_;
-  Joints turns_{};          // added to joints that report their angle wrapped
-  int64_t idle_for_ = 0;    // ns without a command from the kernel
+  int64_t idle_for_ = 0;  // ns without a command from the kernel
   int64_t faulted_for_ = 0;
   bool inherits_positions_;
   bool effort_seen_ = false, wrench_seen_ = false;

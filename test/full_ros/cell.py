@@ -78,9 +78,9 @@ def robot(profile, folder, namespace):
 
 
 class Cell(ExitStack):
-    """The manager enforces its command limits, as it does by default from Kilted on."""
+    """`limited` has the manager enforce its command limits, as is the default from Kilted on."""
 
-    def __init__(self, profile, folder, arguments=None, **settings):
+    def __init__(self, profile, folder, arguments=None, limited=True, **settings):
         super().__init__()
         model = ROBOTS[profile](profile)
         self.joints, urdf = model.vendor.joints, model.description(folder, **settings)
@@ -88,7 +88,7 @@ class Cell(ExitStack):
         namespace = arguments.get("namespace", "")
         with ExitStack() as stack:
             self.panel = stack.enter_context(robot(profile, folder, namespace))
-            driver = vendor(folder, urdf, self.joints, namespace, enforce_command_limits=True)
+            driver = vendor(folder, urdf, self.joints, namespace, enforce_command_limits=limited)
             self.client = stack.enter_context(driver)
             ours = Launch("hardware.launch.py", **arguments)
             self.launch = stack.enter_context(ours)

@@ -3,10 +3,14 @@
 import os
 import signal
 
+import numpy as np
 import pytest
 
 pytest.importorskip("controller_manager_msgs")
 from full_ros.cell import Cell, claims, controllers
+
+from robot_contact_control.kernels.codes import Fault
+from robot_contact_control.nodes.messages import joint_message
 
 pytestmark = [pytest.mark.full_ros, pytest.mark.live, pytest.mark.usefixtures("sourced")]
 
@@ -76,7 +80,7 @@ def test_a_reset_does_frankas_three_steps_after_a_reflex(tmp_path):
 
 
 def test_a_reset_clears_a_kinovas_fault(tmp_path):
-    with Cell("gen3", tmp_path) as cell:
+    with Cell("gen3", tmp_path, limited=False) as cell:
         cell.activate()
         cell.send_move([0, 0.1, 0])
         cell.run(0.3)
@@ -120,3 +124,47 @@ def test_a_ur_is_zeroed_and_its_controllers_wait_for_its_program(tmp_path, profi
         assert not claims(cell.client)
         cell.panel.stopped = False
         cell.wait_for_owner("holder")
+
+
+def test_a_kinovas_joint_crosses_the_seam_and_its_own_state_is_no_new_target(tmp_path):
+    with Cell("gen3", tmp_path, limited=False) as cell:
+        cell.activate()
+        goal = np.array([*cell.panel.q[:6], 3.3])
+        for turn in (0.0, 2 * np.pi):
+            reported = np.array([*goal[:6], goal[6] - turn])
+            cell.client.publish("target_joint", joint_message(cell.joints, 0.0, position=reported))
+            cell.run(2.0)
+            np.testing.assert_allclose(cell.panel.q, goal, atol=0.002)
+        assert not cell.launch.errors
+
+
+def test_a_kinova_is_refused_under_the_managers_limiter(tmp_path):
+    with Cell("gen3", tmp_path) as cell:
+        cell.lifecycle("activate")
+        cell.launch.says("set enforce_command_limits to false")
+        assert set(claims(cell.client)) == {"holder"}
+
+
+def test_a_ur_is_waited_for_while_paused_and_held_once_its_sensor_dies(tmp_path):
+    with Cell("ur_position", tmp_path) as cell:
+        cell.activate()
+        cell.panel.slowed = 0.8
+        goal = cell.send_move([0, 0.15, 0])
+        cell.launch.wait(lambda: cell.launch.output.moving, "the start")
+        assert 0.01 < cell.run(1.0) < 0.021  # a fifth of limits.speed
+
+        cell.panel.paused = True
+        cell.run(2.0)
+        assert cell.panel.lead < 0.005 and not cell.launch.output.fault
+        cell.panel.slowed, cell.panel.paused = 0.0, False
+        cell.wait_until_at(goal, 0.001)
+
+        cell.panel.sensor_dead = True
+        cell.launch.wait(lambda: cell.launch.output.stop, "the arm's own stop")
+        assert cell.launch.output.fault == Fault.INVALID_WRENCH
+        assert cell.run(1.0) < 0.001 and set(claims(cell.client)) == {"contact_host"}
+        cell.panel.sensor_dead = False
+        cell.reset()
+        cell.wait_until_free()
+        cell.move(BACK)
+        assert cell.panel.zeroings == 1

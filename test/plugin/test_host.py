@@ -227,6 +227,47 @@ def test_an_absurd_reading_is_not_sent_back_with_the_torque(make_rig):
     np.testing.assert_allclose(reply.position[:7], HOME, atol=1e-3)
 
 
+def test_the_robots_speed_scaling_slows_a_move(make_rig):
+    travels = []
+    for scale in (1.0, 0.25):
+        rig = make_rig(BY_POSITION | {"mode": "position", "limits.speed": 0.05}, scaled=True)
+        rig.driver.report(speed_scale=scale)
+        rig.start()
+        rig.commander.set_target(position=[0.5, 0.2, 0.3])
+        rig.run(0.5)
+        before = rig.tool
+        rig.run(0.3)
+        travels.append(np.linalg.norm(rig.tool - before))
+    assert travels[1] == pytest.approx(0.25 * travels[0], rel=0.05)
+
+
+def test_an_arm_that_drops_its_commands_is_released_with_none_to_leap_to(make_rig):
+    rig = make_rig(BY_POSITION | {"mode": "position"})
+    rig.start()
+    rig.commander.set_target(position=[0.5, 0.2, 0.3])
+    for _ in range(1000):
+        rig.plant.stop()
+        if not rig.driver.update(seen := rig.plant.read()).ok:
+            break
+    assert rig.block.output.fault == Fault.NOT_OBEYING
+    np.testing.assert_allclose(rig.driver.release(seen).position[:7], seen.q, atol=1e-6)
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_servo_is_the_arms_own_stop_while_the_arm_stands_at_its_command(make_rig, moved):
+    rig = make_rig(BY_POSITION | {"robot.effort_source": "command"}, wrench=True)
+    rig.start()
+    before = rig.tool
+    rig.run(1.5, lambda seen: replace(seen, wrench=np.full(6, np.nan)))
+    assert rig.block.output.stop and np.linalg.norm(rig.tool - before) < 0.001
+    if moved:
+        assert not rig.driver.update(replace(rig.plant.read(), q=HOME + 0.05)).ok
+    else:
+        rig.commander.reset()
+        rig.run(0.2)
+        assert rig.block.output.phase == Phase.FREE and not rig.block.output.stop
+
+
 def test_a_robot_that_reports_its_own_fault_gets_the_arm(make_rig):
     rig = make_rig(BY_POSITION)
     rig.start()
