@@ -16,7 +16,6 @@ template <typename Interface>
 std::shared_ptr<Interface> make_interface(const std::string& name) {
   hi::InterfaceInfo info;
   info.name = name.substr(name.find('/') + 1);
-  info.initial_value = "nan";
   return std::make_shared<Interface>(hi::InterfaceDescription(name.substr(0, name.find('/')), info));
 }
 
