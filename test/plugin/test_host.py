@@ -242,7 +242,7 @@ def test_the_robots_speed_scaling_slows_a_move(make_rig):
 
 
 def test_an_arm_that_drops_its_commands_is_released_with_none_to_leap_to(make_rig):
-    rig = make_rig(BY_POSITION | {"mode": "position"})
+    rig = make_rig(BY_POSITION | {"mode": "position", "robot.effort_source": "command"})  # a UR
     rig.start()
     rig.commander.set_target(position=[0.5, 0.2, 0.3])
     for _ in range(1000):
