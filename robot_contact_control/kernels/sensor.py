@@ -127,7 +127,8 @@ def update_sensor(block: Block) -> None:
     fill(0.0, sensor.wrench, 6)
     if fault != Fault.NONE or not (sensor.present and options.sensor_use):
         sensor.present = False
-        unchanged_for = max(sensor.age, state.sensor_watch.resting[0])
+        resting = state.sensor_watch.resting
+        unchanged_for = max(sensor.age, resting[0], resting[1], resting[2])
         report_fault(state, fault.value, unchanged_for, options.sensor_timeout)
         return
 

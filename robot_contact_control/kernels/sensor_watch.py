@@ -19,7 +19,19 @@ from robot_contact_control.kernels.switching import takes_positions
 from robot_contact_control.kernels.terms import RELIABLE_DEFICIENCY
 
 MISMATCH_RATE = 40.0  # rad/s, of the filter on the difference
+_RESPONSES = 20  # changes, which are more than a glitch in a frozen reading
 _LEAST_NOISE = 1e-5  # N or Nm; a smaller step is a simulator that settles
+
+
+@kernel
+def _has_dead_axis(state: State) -> bool:
+    """Tell whether one axis of the force rests while another shows noise."""
+    watch, timeout = state.sensor_watch, state.gains.options.sensor_timeout
+    noisy, resting = False, False
+    for axis in range(3):
+        noisy |= not watch.exact[axis] and watch.calm[axis] < 0.5 * timeout
+        resting |= watch.resting[axis] > timeout
+    return noisy and resting and watch.age > 2.0 * timeout
 
 
 @kernel
@@ -51,19 +63,21 @@ def judge_reading(state: State, reading: Array) -> Fault:
         stuck = rests and lively and not watch.exact[axis]
         all_rest, any_stuck = all_rest and rests, any_stuck or stuck
         saturated |= stuck and not watch.lowest[axis] < reading[axis] < watch.highest[axis]
+    watch.late_changes += watch.changed_at == watch.age and not learning
     if state.gains.options.limits_repeat_timeout == 0.0:
         return Fault.NONE
-    if all_rest and any_stuck:
+    unchecked = takes_positions(state) and not state.observer.valid
+    if (all_rest and any_stuck) or (unchecked and not saturated and _has_dead_axis(state)):
         return Fault.STALE_SENSOR
     return Fault.SATURATED_SENSOR if saturated else Fault.NONE
 
 
 @kernel
 def shows_life(state: State) -> bool:
-    """Tell whether the reading has just changed, or has ever since it was found to be exact."""
+    """Tell whether the reading has just changed, or often since it was found to be exact."""
     watch, options = state.sensor_watch, state.gains.options
     recent = watch.changed_at > 0.0 and watch.age - watch.changed_at < options.sensor_timeout
-    responds = watch.changed_at > 2.0 * options.sensor_timeout
+    responds = watch.late_changes > _RESPONSES
     return recent or responds or options.limits_repeat_timeout == 0.0
 
 

@@ -67,5 +67,6 @@ class SensorWatch(Struct):
     force: Vector3  # the sensed force, through the observer's filter
     mismatch: Vector3
     changed_at: float  # on `age`; 0 if it never has
+    late_changes: int  # of any axis, since the first two timeouts
     read_at: float
     age: float

@@ -64,6 +64,15 @@ def test_a_servo_does_not_press_on_a_dead_sensor_even_after_a_reset(kind, at):
     assert loop.out.fault == "no_force_feedback" and loop.history().force.max() == 0
 
 
+@pytest.mark.parametrize("at", [0.0, CONTACT])
+def test_a_servo_does_not_press_on_one_dead_axis(at):
+    dead = BadInput("wrench", "zeroed", at=at, channels=(2,))
+    loop = over_a_table("ur_position", 0.001, 2e4, {"mode": "admittance"}, dead)
+    loop.set_target(wrench=PRESS)
+    loop.run(1.0)
+    assert loop.out.fault == "stale_sensor" and loop.history().force.max() < 30
+
+
 def test_a_servo_that_has_lost_its_sensor_moves_only_once_the_sensor_is_given_up():
     lost = BadInput("wrench", "silent", at=0.1)
     loop = over_a_table("ur_position", 0.1, 2e4, {"mode": "position"}, lost)

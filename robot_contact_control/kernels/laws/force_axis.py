@@ -99,7 +99,9 @@ def regulate(
     _integrate(state, axis, clip(error, damping * (lower - speed), damping * (upper - speed)))
     active = forward + laws.integral[axis]
     refill(state, damping * speed**2)
-    braking = _catch(state, wanted, speed, mass) if state.guard.active else 0.0
+    braking = (
+        _catch(state, wanted, speed, mass) if state.guard.active and state.guard.touched else 0.0
+    )
     return afford_power(state, active * speed) * active - damping * speed - braking
 
 
