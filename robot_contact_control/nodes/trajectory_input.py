@@ -74,10 +74,11 @@ def follow(
     link.refresh()
     link.require_free()
     settings, q, path = link.commander.settings, link.q, with_start(link, path)
+    reference = link.commander.reference_near(q)
     with turn.aside():
-        waypoints = condensed(settings, q, path.times, path.positions, path.velocities)
+        waypoints = condensed(settings, q, path.times, path.positions, path.velocities, reference)
         if check is not None:
-            check(prepare(settings, q, *waypoints))
+            check(prepare(settings, q, *waypoints, reference))
     link.refresh()
     link.require_free()
     return link.commander.follow_trajectory(link.q, *waypoints)

@@ -23,7 +23,7 @@ from robot_contact_control.realtime.command_queue import QueueWriter
 from robot_contact_control.realtime.library import library
 from robot_contact_control.realtime.packing import pack_detector_gains, pack_gains
 from robot_contact_control.realtime.trajectories import Spline, prepare
-from robot_contact_control.realtime.turns import nearest_target
+from robot_contact_control.realtime.turns import continuous_path, nearest_target
 
 FARTHEST_TARGET = 1e3  # m
 _WIDEST_GRIP = 1.0  # m
@@ -180,11 +180,18 @@ class Commander:
         fields = {"position": point, "rotation": turn.toRotationMatrix(), "wrench": wrench}
         self._send(Order.APPROACH, True, has_wrench=True, **fields)
 
+    def reference_near(self, q: Array) -> Array:
+        """Return the joint reference in the turns of `q`, or `q` while there is none."""
+        if self._block.output.stop or not self._block.output.enabled:
+            return q
+        reference = np.array(self._block.output.position[: len(q)])
+        return np.asarray(continuous_path(self.settings.arm, q, reference[np.newaxis])[0])
+
     def follow_trajectory(
         self, q: Array, times: ArrayLike, positions: ArrayLike, velocities: ArrayLike | None = None
     ) -> Spline:
         """Start a joint trajectory for an arm that is at `q`, and return it as it will run."""
-        spline = prepare(self.settings, q, times, positions, velocities)
+        spline = prepare(self.settings, q, times, positions, velocities, self.reference_near(q))
         trajectory, (count, n) = Trajectory.zeros(), spline.positions.shape
         trajectory.serial, trajectory.count = self.serial + 1, count
         trajectory.times[:count] = spline.times

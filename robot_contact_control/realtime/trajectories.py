@@ -47,13 +47,17 @@ def _table(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Array:
     return table
 
 
-def _check_waypoints(settings: Settings, q: Array, times: Array, positions: Array) -> None:
+def _check_waypoints(
+    settings: Settings, q: Array, reference: Array, times: Array, positions: Array
+) -> None:
     arm = settings.arm
     if times[0] < 0 or (np.diff(times) < 1e-6).any() or times[-1] > MAX_DURATION:
         raise ContactControlError(
             f"the trajectory's times must rise strictly, between 0 and {MAX_DURATION:g} s"
         )
-    distance = np.abs(positions[0] - q)
+    # A heavy or soft arm sags off its reference, and only a start there is free of a jump.
+    nearest = np.clip(positions[0], np.minimum(q, reference), np.maximum(q, reference))
+    distance = np.abs(positions[0] - nearest)
     if not distance.max() <= MAX_START_DISTANCE:
         raise ContactControlError(
             f"the trajectory starts {distance.max():.3f} rad from the arm at "
@@ -102,6 +106,7 @@ def condensed(
     times: ArrayLike,
     positions: ArrayLike,
     velocities: ArrayLike | None,
+    reference: Array | None = None,
 ) -> tuple[Array, Array, Array]:
     """Return the times, positions and velocities of as many waypoints as the cycle holds, or raise.
 
@@ -115,7 +120,7 @@ def condensed(
     shape = (len(stamps), len(q))
     points = continuous_path(settings.arm, q, _table("positions", positions, shape))
     slopes = None if velocities is None else _table("velocities", velocities, shape)
-    _check_waypoints(settings, q, stamps, points)
+    _check_waypoints(settings, q, q if reference is None else reference, stamps, points)
     if slopes is not None and np.abs(slopes[-1]).max() > _RESTING_SPEED:
         raise ContactControlError("the trajectory must end at rest, but its last velocity is not 0")
     if stamps[0] > 1e-6:
@@ -143,6 +148,7 @@ def prepare(
     times: ArrayLike,
     positions: ArrayLike,
     velocities: ArrayLike | None,
+    reference: Array | None = None,
 ) -> Spline:
     """Return the spline for an arm that is at `q`, or raise.
 
@@ -150,7 +156,7 @@ def prepare(
     """
     from scipy.interpolate import CubicHermiteSpline
 
-    stamps, points, slopes = condensed(settings, q, times, positions, velocities)
+    stamps, points, slopes = condensed(settings, q, times, positions, velocities, reference)
     if len(stamps) == 1:
         return Spline(stamps, points, slopes, 1.0)
     spline = CubicHermiteSpline(stamps, points, slopes)

@@ -107,7 +107,8 @@ class ArmState:
     def within_reach(self, start: Array) -> Array:
         """Return the joint positions nearest to `start` at which a trajectory may begin."""
         most = 0.8 * MAX_START_DISTANCE
-        return self.q + np.clip(start - self.q, -most, most)
+        lower, upper = np.minimum(self.q, self.reference), np.maximum(self.q, self.reference)
+        return np.clip(start, lower - most, upper + most)
 
 
 def states_in(records: Any, joint_names: Sequence[str]) -> list[ArmState]:

@@ -109,10 +109,12 @@ class TrajectoryChecker:
         self._settings = settings
         self._kinematics = Kinematics(settings.arm)
 
-    def as_followed(self, trajectory: Trajectory, q: Array) -> Trajectory:
+    def as_followed(
+        self, trajectory: Trajectory, q: Array, reference: Array | None = None
+    ) -> Trajectory:
         """Return a trajectory as the controller would run it, if it would take it at `q`."""
         times, positions = trajectory.times, trajectory.positions
-        spline = prepare(self._settings, q, times, positions, trajectory.velocities)
+        spline = prepare(self._settings, q, times, positions, trajectory.velocities, reference)
         return Trajectory(spline.times, spline.positions, spline.velocities)
 
     def end_of(self, trajectory: Trajectory) -> Pose:
@@ -126,8 +128,8 @@ class TrajectoryChecker:
         reference there would jerk the arm, and let it sag as far again.
         """
         with suppress(ContactControlError):  # if the blend leaves a joint's range
-            plan = self.as_followed(joined(plan, arm.trajectory_start), arm.q)
-        return self.as_followed(capped(self._kinematics, plan, *caps), arm.q)
+            plan = self.as_followed(joined(plan, arm.trajectory_start), arm.q, arm.reference)
+        return self.as_followed(capped(self._kinematics, plan, *caps), arm.q, arm.reference)
 
     def check_plan(
         self, plan: Trajectory, q: Array, goal: Pose, tolerance: float, requested: float

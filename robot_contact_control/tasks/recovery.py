@@ -29,8 +29,6 @@ from robot_contact_control.tasks.retiming import capped, tool_peaks
 from robot_contact_control.tasks.status import Report, State
 from robot_contact_control.tasks.withdrawal import STOP_TIME, Withdrawal
 
-__all__ = ["Recovery", "Report", "State"]
-
 _SLOWEST = 0.01  # m/s, for plans that take over from a trajectory
 _WITHDRAWING = (State.STOPPING, State.RESETTING, State.BACKING_OFF)
 _BRAKING_SHARE = 0.8  # of limits.acceleration
@@ -156,7 +154,7 @@ class Recovery:
             self._abort()
             return
         self._require(State.IDLE, State.MOVING)
-        trajectory = self._checker.as_followed(trajectory, self._arm.q)
+        trajectory = self._checker.as_followed(trajectory, self._arm.q, self._arm.reference)
         end = self._checker.end_of(trajectory)
         self._requests.check_end(end, self.settings["recovery.goal_tolerance"])
         speed = max(tool_peaks(self._kinematics, trajectory)[0], _SLOWEST)
@@ -274,7 +272,8 @@ class Recovery:
             self._follower.follow(self._arm, trajectory)
             return ""
         slow = capped(self._kinematics, slow, *self.caps) if self.caps else slow
-        self._follower.follow(self._arm, self._checker.as_followed(slow, self._arm.q))
+        arm = self._arm
+        self._follower.follow(arm, self._checker.as_followed(slow, arm.q, arm.reference))
         return f", {slow.times[-1] - trajectory.times[-1]:.1f} s slower past the place of a hit"
 
     def _moving(self) -> None:

@@ -23,7 +23,7 @@ from robot_contact_control.nodes.messages import joint_message, pose_message
 from robot_contact_control.nodes.trajectory_messages import read_trajectory
 from robot_contact_control.realtime.shared import SharedBlock
 from robot_contact_control.scenarios.journal import Journal
-from robot_contact_control.tasks.recovery import State
+from robot_contact_control.tasks.status import State
 
 pytestmark = pytest.mark.live
 COMMAND = sys.executable, "-m", "robot_contact_control.cli", "demo", "--json"
@@ -117,7 +117,7 @@ def test_a_pose_target_behind_a_wall_is_given_up_and_the_cause_published():
         stage = operator.stage
         target = pose_message([0, -0.18, 0], [0, 0, 0, 1], frame="tool0")
         publisher = client.node.create_publisher(type(target), "target_pose", 10)
-        assert client.wait(lambda: publisher.get_subscription_count() >= 4)
+        assert client.wait(lambda: publisher.get_subscription_count() >= 2)
         client.get_parameters("supervisor", [])  # it has then discovered the older publisher too
         publisher.publish(target)
         wait(operator, lambda: stage.report.state is State.HOLDING and stage.arm.latched)

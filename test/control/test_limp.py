@@ -68,6 +68,16 @@ def test_a_limp_arm_with_an_undeclared_load_is_caught(limp, sensor, mass):
     assert rig.out.phase in ("fault", "reflex") and drop.max() < 0.04
 
 
+def test_an_arm_that_sags_takes_a_trajectory_from_its_reference_without_a_jump():
+    soft = {"impedance.stiffness": [100] * 3 + [30] * 3, "reaction.on_contact": "none"}
+    rig = Rig("arm6", "ideal", parameters=soft, flaws={"payload": 1.0})
+    rig.run(2.0)
+    reference, start = rig.out.position, rig.position
+    assert np.abs(reference - rig.measured.q).max() > 0.1
+    rig.controller.follow_trajectory([0, 0.5], [reference, reference])
+    assert rig.run(0.6, lambda rig: np.linalg.norm(rig.position - start)).max() < 0.002
+
+
 def under_its_own_gravity(parameters, tilt=0.0, load=0.0):
     """Return the tool's drift on a robot that adds the gravity of an upright, unloaded arm."""
     entry, gravity = BUNDLED_ARMS["arm7"], 9.81 * np.array([np.sin(tilt), 0, -np.cos(tilt)])

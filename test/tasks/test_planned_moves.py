@@ -11,7 +11,7 @@ from tasks.test_recovery import assert_holds, goal_at, line_to, run_until, under
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.tasks.motion import REFUSAL
 from robot_contact_control.tasks.paths import polyline
-from robot_contact_control.tasks.recovery import State
+from robot_contact_control.tasks.status import State
 
 
 def resting(**keywords):

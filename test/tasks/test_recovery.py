@@ -14,7 +14,7 @@ from robot_contact_control.scenarios.steps import Move, Push, Wait
 from robot_contact_control.tasks.links import LinkPoint
 from robot_contact_control.tasks.motion import REFUSAL, Pose
 from robot_contact_control.tasks.paths import polyline
-from robot_contact_control.tasks.recovery import State
+from robot_contact_control.tasks.status import State
 
 RECOVERED = ["moving", "stopping", "resetting", "backing_off", "planning", "moving", "idle"]
 
