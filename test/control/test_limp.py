@@ -71,7 +71,7 @@ def test_a_limp_arm_with_an_undeclared_load_is_caught(limp, sensor, mass):
 def test_an_arm_that_sags_takes_a_trajectory_from_its_reference_without_a_jump():
     soft = {"impedance.stiffness": [100] * 3 + [30] * 3, "reaction.on_contact": "none"}
     rig = Rig("arm6", "ideal", parameters=soft, flaws={"payload": 1.0})
-    rig.run(2.0)
+    rig.run(4.0)
     reference, start = rig.out.position, rig.position
     assert np.abs(reference - rig.measured.q).max() > 0.1
     rig.controller.follow_trajectory([0, 0.5], [reference, reference])
