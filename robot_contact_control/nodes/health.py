@@ -86,8 +86,15 @@ def timing_values(timing: Timing) -> dict[str, Any]:
 def controller_summary(link: CycleLink) -> tuple[bytes, str]:
     """Return the gravest thing that there is to say about a configured controller."""
     record, settings, active = link.record, link.commander.settings, link.commander.enabled
-    if settings["host"] == "external" and not active and not link.block.output.enabled:
-        return OK, "inactive"
+    external = settings["host"] == "external"
+    if external and not active:
+        if record is None or not link.block.output.enabled:
+            return OK, "inactive"
+        if link.has_host and record.fault in (Fault.NONE, Fault.STOP_REQUESTED):
+            return OK, "inactive, in the safe hold"
+    applied = record.command_serial if record is not None else 0
+    if external and active and applied < link.block.command.content.activate_serial:
+        return WARN, "waiting for the control loop"
     if not link.has_host:
         if record is None:
             return (WARN if active else OK), "waiting for the control loop"
@@ -95,7 +102,8 @@ def controller_summary(link: CycleLink) -> tuple[bytes, str]:
             "the control loop is gone: only the arm's own stop holds it; see the loop's output, "
             "then start contact_controller again"
         )
-    if not link.is_cycling and (active or settings["host"] != "external"):
+    released = record is not None and record.stop and record.fault  # the plugin's last record
+    if not link.is_cycling and (not external or (active and not released)):
         if record is None:
             return OK, "waiting for the first cycle"
         return ERROR, "the control loop runs no cycles: it is frozen, or its simulator is paused"

@@ -32,6 +32,8 @@ class LoneObserver:
 
     def take_joints(self, message: JointState) -> None:
         """Run one cycle. A message about other joints alone, as a gripper's, is passed over."""
+        if self._settings["robot.effort_source"] == "command":
+            return  # only the cycle knows its commands
         if self._heard_at > 0 and set(self._settings.arm.joint_names).isdisjoint(message.name):
             return
         try:
@@ -50,6 +52,8 @@ class LoneObserver:
 
     def summary(self) -> tuple[bytes, str]:
         """Say whether contact can be detected."""
+        if self._settings["robot.effort_source"] == "command":
+            return OK, "waiting for contact_controller, since robot.effort_source is command"
         if self._problem:
             return ERROR, self._problem
         if self._q is None:
@@ -59,10 +63,6 @@ class LoneObserver:
         return OK, "observing joint_states"
 
     def _measurements(self, message: JointState) -> list[Array]:
-        if self._settings["robot.effort_source"] == "command":
-            raise ContactControlError(
-                "with robot.effort_source command there is nothing to observe"
-            )
         order, arrays = joint_order(message.name, self._settings.arm.joint_names), []
         for field in ("position", "velocity", "effort"):
             arrays.append(joint_values(field, getattr(message, field), order, len(message.name)))

@@ -138,7 +138,9 @@ class Supervisor(ArmNode):
         if task.time:
             level = WARN if task.state is TaskState.FAILED else OK
             text += f"; task {task.state.value}: {task.reason}"
-        level = ERROR if report.state is State.HOLDING else level
+        shared = self._link.shared if self._link is not None else None
+        deactivated = shared is not None and not shared.block.command.content.enabled
+        level = ERROR if report.state is State.HOLDING and not deactivated else level
         self.diagnostics.update(level, text, lambda: task_messages.report_values(report, task))
 
     def _refresh(self) -> ArmState | None:
