@@ -46,9 +46,9 @@ def test_they_lead_to_a_press_and_a_recovered_collision_with_no_error(tmp_path, 
         assert panel.force[2] == pytest.approx(10, abs=2)
         run(let_go)
 
-        goal = panel.tool + np.array([0, 0, 0.15])
+        goal = panel.tool + np.array([0, 0, 0.08])
         with subprocess.Popen(retreat, shell=True):
-            launch.wait(lambda: goal[2] - panel.tool[2] < 0.12, "the way up")
+            launch.wait(lambda: goal[2] - panel.tool[2] < 0.055, "the way up")
             panel.push = [25, 0, 0]
             launch.wait(lambda: launch.output.phase == Phase.REFLEX, "the reflex")
             panel.push = 0
