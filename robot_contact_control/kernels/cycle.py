@@ -219,7 +219,7 @@ def _take_up(block: Block, tick: Tick, continuing: bool) -> bool:
     if clock.invalid_for > COAST_TIME:
         take_over(block)
         refresh_estimates(block)
-    elif clock.gapped and takes_positions(state) and _is_at_rest(block):
+    elif clock.gapped and takes_positions(state) and _is_at_rest(block) and not state.hold.active:
         take_over(block)  # it has stopped meanwhile, so the old command's speed would be a jump
     if clock.invalid_for > 0.0:  # even if a reset comes in this very cycle, the targets are dropped
         enter_hold(block)

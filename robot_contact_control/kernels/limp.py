@@ -15,12 +15,15 @@ from robot_contact_control.kernels.geometry import (
     unrotate,
 )
 from robot_contact_control.kernels.intrinsics import clear, kernel, scratch
-from robot_contact_control.kernels.linalg import all_within
+from robot_contact_control.kernels.linalg import all_within, smoothing
 from robot_contact_control.kernels.phases import is_latched, report_fault
 from robot_contact_control.kernels.slack import find_slack_axes, is_slack_joint
+from robot_contact_control.kernels.state import State
 from robot_contact_control.kernels.task import task_rotation
 
 DRIFT = 0.015  # m up or down
+SINK = 0.07  # m down with no hand felt, once it has been balanced
+_FORGIVING_RATE = 20.0  # 1/s
 BALANCED_TIME = 0.5  # s at rest
 _STILL = 0.005  # m/s
 _LAUNCHED = 0.02  # m/s
@@ -44,20 +47,41 @@ def _is_limp(block: Block, up: Triple) -> bool:
 
 
 @kernel
+def _is_driven(state: State) -> bool:
+    """Tell whether a force is felt along the tool's motion, however light for a contact."""
+    velocity, least = (
+        linear(state.terms.twist),
+        _LIGHT_HAND * (1.0 if state.sensor.present else 2.0),
+    )
+    return inner(linear(state.external_wrench), velocity) > least * norm(velocity)
+
+
+@kernel
 def _is_led(block: Block, up: Triple) -> bool:
-    """Tell whether a contact is a hand's: it is new, or it does not pull as a weight would."""
+    """Tell whether a force is a hand's: it is new, or it does not pull as a weight would."""
     state = block.state
-    force = linear(state.external_wrench)
-    velocity = linear(state.terms.twist)
-    if not state.detector.in_contact:  # a sensor also shows a hand that is too light for a contact
-        drives = inner(linear(state.sensor.wrench), velocity) > _LIGHT_HAND * norm(velocity)
-        return drives and norm(velocity) > _LAUNCHED
-    new = state.detector.contacts > state.limp.contacts
+    force, threshold = linear(state.external_wrench), state.detector_gains.detector_sensor_threshold
     slanted = norm(cross(force, up)) > _SLANT * norm(force)
     lifts = inner(force, up) > 0.0 and state.grip.mass == 0.0
-    return (new or slanted or lifts) and norm(
-        force
-    ) > state.detector_gains.detector_sensor_threshold
+    if state.detector.in_contact:
+        new = state.detector.contacts > state.limp.contacts
+        return (new or slanted or lifts) and norm(force) > threshold
+    clear_hand = state.sensor.present or ((slanted or lifts) and norm(force) > 1.5 * threshold)
+    return clear_hand and _is_driven(state) and norm(linear(state.terms.twist)) > _LAUNCHED
+
+
+@kernel
+def _watch_sinking(state: State, up: Triple) -> None:
+    """An arm that was balanced in one pose may sink in another. Brake it, and then hold it."""
+    limp = state.limp
+    limp.sunk = max(0.0, limp.sunk - inner(linear(state.terms.twist), up) * state.clock.dt)
+    if state.detector.in_contact or limp.still_for > BALANCED_TIME:
+        limp.sunk = 0.0
+    elif _is_driven(state):
+        limp.sunk *= 1.0 - smoothing(_FORGIVING_RATE, state.clock.dt)
+    limp.braking |= limp.sunk > 0.5 * SINK
+    if limp.sunk > SINK:
+        report_fault(state, Fault.UNKNOWN_LOAD.value, limp.sunk, SINK)
 
 
 @kernel
@@ -81,6 +105,7 @@ def watch_limp(block: Block) -> None:
         limp.height, limp.speed = height, abs(inner(velocity, up))  # it is still slowing down
     limp.still_for = limp.still_for + state.clock.dt if norm(velocity) < _STILL else 0.0
     limp.balanced |= limp.still_for > BALANCED_TIME or _is_led(block, up)
+    _watch_sinking(state, up)
     drift = abs(height - limp.height)
     steep = abs(inner(velocity, up)) > _STEEP * norm(velocity)
     if not limp.balanced and drift > (DRIFT if steep else 3.0 * DRIFT):

@@ -57,6 +57,7 @@ class Limp(Struct):
 
     height: float
     speed: float  # m/s up or down when it went limp
+    sunk: float  # m since it last stood, or was led
     age: float
     still_for: float
     contacts: int

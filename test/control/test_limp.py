@@ -68,6 +68,14 @@ def test_a_limp_arm_with_an_undeclared_load_is_caught(limp, sensor, mass):
     assert rig.out.phase in ("fault", "reflex") and drop.max() < 0.04
 
 
+def test_a_floating_arm_that_starts_to_sink_later_is_caught_too():
+    rig = Rig("arm7", "ideal", parameters={"mode": "float"}, sensor=True)
+    rig.run(0.8)
+    rig.plant.push_link(5, [0, 0, 0], [0, 0, -1.5])  # too light to feel, and beyond the sensor
+    drop = rig.run(8.0, lambda rig: HOME[2] - rig.position[2])
+    assert rig.out.fault == "unknown_load" and drop.max() < 0.08
+
+
 def test_an_arm_that_sags_takes_a_trajectory_from_its_reference_without_a_jump():
     soft = {"impedance.stiffness": [100] * 3 + [30] * 3, "reaction.on_contact": "none"}
     rig = Rig("arm6", "ideal", parameters=soft, flaws={"payload": 1.0})

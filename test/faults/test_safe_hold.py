@@ -185,6 +185,15 @@ def test_one_bad_sample_never_becomes_the_position_command(interface, stamp, err
     assert loop.latched and np.abs([out.position - start for out in loop.outputs]).max() < 1e-3
 
 
+def test_gap_after_gap_does_not_ratchet_a_servo_along_an_encoders_offset():
+    loop = Loop("arm7", "ur_position", {"mode": "position"})
+    loop.start(BadInput("state", "order", at=0.1).act(loop))
+    loop.start(BadInput("q", "offset", at=0.3, size=-0.0125, channels=(3,)).act(loop))
+    start = loop.position
+    loop.run(1.5)
+    assert loop.latched and np.linalg.norm(loop.position - start) < 0.01
+
+
 def test_a_driver_that_sticks_during_a_press_is_stopped_and_does_not_start_again():
     loop = over_a_table("effort", 0.001, 2e4, {"mode": "hybrid"})
     loop.set_target(wrench=PRESS)
