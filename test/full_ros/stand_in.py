@@ -64,7 +64,8 @@ class Robot:
         self.start = self.start_pose()
 
     def plain_description(self):
-        return load_arm(self.vendor.description(), self.vendor.tool).urdf
+        # Thin tubes, or the short links of the wrist would overlap for the planner.
+        return load_arm(self.vendor.description(radius=0.02), self.vendor.tool).urdf
 
     def start_pose(self):
         return start_pose(self.arm)

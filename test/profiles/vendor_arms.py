@@ -39,10 +39,10 @@ class Vendor:
     sensor: bool = False
     spring: float = 0.0  # Nm/rad, to the position that was sent with the torque
 
-    def description(self):
+    def description(self, radius=0.05):
         links = [self.base, *(f"after_{joint}" for joint in self.joints)]
         parts = [
-            f'<xacro:tube name="{link}" mass="{mass}" radius="0.05" z="{length}"/>'
+            f'<xacro:tube name="{link}" mass="{mass}" radius="{radius}" z="{length}"/>'
             for link, mass, length in zip(links, (3, *self.masses), self.lengths, strict=True)
         ]
         parts += [
