@@ -34,7 +34,8 @@ _TEXTS = {p.name for schema in _SCHEMAS.values() for p in schema if p.kind is st
 ROS_ONLY = (
     *("host", "host_address", "autostart", "simulation", "publish_rate", "robot_description"),
     *("record", "use_sim_time", "start_type_description_service", "qos_overrides"),
-    *("gripper_action", "gripper_scale"),
+    *("gripper_action", "gripper_kind", "gripper_scale", "gripper_offset", "gripper_stroke"),
+    *("gripper_joint", "gripper_topic"),
 )
 _DRIVER = (
     "robot.adds_gravity",

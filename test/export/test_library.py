@@ -16,6 +16,7 @@ open(sys.argv[1], "w").write(GAIN)
 @pytest.fixture
 def gain(tmp_path, monkeypatch):
     (tmp_path / "kernels/laws").mkdir(parents=True)
+    (tmp_path / "kernels/__init__.py").touch()
     (tmp_path / "kernels/entries.py").write_text(ENTRIES)
     monkeypatch.setattr(identity, "__file__", str(tmp_path / "kernels/identity.py"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

@@ -109,6 +109,7 @@ def test_after_a_second_hit_only_a_reset_frees_the_arm_even_if_the_supervisor_re
         publisher = rig.client.node.create_publisher(type(target), "target_pose", 10)
         rig.until(lambda: publisher.get_subscription_count() >= 2)
         rig.set({"limits.speed": 0.02, "limits.force": 40.0})
+        rig.run(0.3)  # while they ramp in
         publisher.publish(target)
         reach("backing_off")
         reach("slower past the place of a hit", "reason")

@@ -95,7 +95,7 @@ def test_beside_a_stream_every_command_of_a_second_publisher_is_handled_or_count
         rig.until(rig.status)
         return np.array([int(rig.status()[key]) for key in ("refusals", "dropped")])
 
-    first, second = (rig.publisher(InertiaStamped, "held_load") for _ in range(2))
+    first, second = (rig.publisher(InertiaStamped, "held_load", qos=500) for _ in range(2))
     wrong, before = InertiaStamped(), counts()
     wrong.header.frame_id = "elsewhere"
     for _ in range(50):
@@ -108,10 +108,10 @@ def test_beside_a_stream_every_command_of_a_second_publisher_is_handled_or_count
     os.kill(pid, signal.SIGSTOP)
     try:
         for _ in range(400):
-            first.publish(InertiaStamped())
+            first.publish(wrong)
     finally:
         os.kill(pid, signal.SIGCONT)
-    rig.until(lambda: counts()[1] > before[1])
+    rig.until(lambda: (counts() - before >= [450, 1]).any())  # resent ones may all find room
 
 
 @pytest.mark.parametrize("node", [CONTROLLER, DETECTOR])

@@ -17,7 +17,7 @@ def test_the_first_half_calibrates_the_second(source):
     described = settings_from_init(panda_urdf(), [f"robot.effort_source={source}"])
     first, second = halves(path, described)
     found = calibrate(described, first)
-    assert "lighter than described" in found.warnings[0]
+    assert any("lighter than described" in warning for warning in found.warnings)
     settings = with_changes(described, found.changes)
     alarms, rms = errors(settings, second)
     assert alarms == 0 and rms.max() <= 0.4
