@@ -27,7 +27,7 @@ def written(path, text):
 
 
 @contextmanager
-def vendor(folder, urdf, joints, namespace, **more):
+def vendor(folder, urdf, joints, namespace, broadcasts=True, **more):
     manager = {
         "update_rate": 500,
         "holder.type": "robot_contact_control/Holder",
@@ -38,7 +38,7 @@ def vendor(folder, urdf, joints, namespace, **more):
     sections = {"/**/controller_manager": manager | more, "/**/holder": holder}
     sections["/**/joint_state_broadcaster"] = {"update_rate": 50}
     parameters = {node: {"ros__parameters": values} for node, values in sections.items()}
-    names = ["joint_state_broadcaster", *["holder"] * bool(joints)]
+    names = ["joint_state_broadcaster"] * broadcasts + ["holder"] * bool(joints)
     with (
         Launch(
             Path(__file__).with_name("vendor.launch.py"),

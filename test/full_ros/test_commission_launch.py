@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 from full_ros.launched import Launch
-from full_ros.test_hardware_launch import claims, mock_urdf, vendor
+from full_ros.test_hardware_launch import ARM, claims, mock_urdf, vendor
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
@@ -21,7 +21,8 @@ def test_it_finds_what_mock_hardware_has_and_says_what_it_lacks(tmp_path):
     command = [sys.executable, "-m", "robot_contact_control.cli", "commission", "--json"]
     command += ["--out", file, "--namespace", "cell", "--set", "limits.node_timeout=10"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with vendor(tmp_path, mock_urdf(["position", "effort"]), "cell") as client:
+    urdf = mock_urdf(["position", "effort"])
+    with vendor(tmp_path, urdf, ARM.joint_names, "cell", broadcasts=False) as client:
         silent = subprocess.run(command, capture_output=True, text=True)
         assert silent.returncode == 1 and "joint_state_broadcaster" in silent.stderr
 
