@@ -29,6 +29,17 @@ def _mirrors_command(block: Block) -> bool:
 
 
 @kernel
+def _watch_torque(state: State) -> None:
+    """Report, once, that the joint torques have stopped: a wrist sensor does not feel the links."""
+    feedback, timeout = state.feedback, state.gains.options.sensor_timeout
+    missing = feedback.torque_seen and state.sensor.present and not state.observer.valid
+    before = feedback.torqueless_for
+    feedback.torqueless_for = before + state.clock.dt if missing else 0.0
+    if before <= timeout < feedback.torqueless_for:
+        report_fault(state, Fault.INVALID_TORQUE.value, feedback.torqueless_for, timeout)
+
+
+@kernel
 def watch_feedback(block: Block) -> None:
     """Report a fault if the arm is to press, give way or move without the feedback for it."""
     state = block.state
@@ -37,6 +48,7 @@ def watch_feedback(block: Block) -> None:
         return
     feedback.sensor_seen |= state.sensor.present
     feedback.torque_seen |= state.observer.valid
+    _watch_torque(state)
     feedback.blind_for += state.clock.dt
     if state.observer.valid or (state.sensor.present and shows_life(state)):
         feedback.blind_for = 0.0

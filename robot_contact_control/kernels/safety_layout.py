@@ -48,6 +48,7 @@ class Feedback(Struct):
     """Which force readings an arm that takes positions has had. This outlasts an activation."""
 
     blind_for: float
+    torqueless_for: float
     sensor_seen: bool
     torque_seen: bool
 

@@ -73,6 +73,14 @@ def test_a_servo_does_not_press_on_one_dead_axis(at):
     assert loop.out.fault == "stale_sensor" and loop.history().force.max() < 30
 
 
+def test_a_servo_whose_torques_stop_is_held_although_its_sensor_lives():
+    parameters = {"mode": "position", "robot.command_interface": "position"}
+    rig = Rig(seed=3, parameters=parameters, sensor=True, command_interface="position")
+    rig.run(0.2)
+    faults = [rig.step(torque=None).fault for _ in range(60)]
+    assert faults[40] is None and faults[-1] == "invalid_torque"
+
+
 def test_a_servo_that_has_lost_its_sensor_moves_only_once_the_sensor_is_given_up():
     lost = BadInput("wrench", "silent", at=0.1)
     loop = over_a_table("ur_position", 0.1, 2e4, {"mode": "position"}, lost)
