@@ -2,14 +2,15 @@
 
 import re
 import runpy
-from pathlib import Path
 
 import pytest
+from manual import DOCS, PAGES, check_page, run_page
 
 from robot_contact_control.kernels.layout.codes import Fault
 
-ROOT = Path(__file__).parents[1]
-DOCS = ROOT / "docs"
+BEING_REWRITTEN = """campaign constraints gazebo hybrid impacts learning recording replay
+architecture budget lab planning recovery own_laws"""
+CURRENT = [page for page in PAGES if page.stem not in BEING_REWRITTEN.split()]
 
 
 def test_the_parameter_page_is_current():
@@ -17,19 +18,10 @@ def test_the_parameter_page_is_current():
     assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"]()
 
 
-def test_the_python_example_runs(capsys):
-    exec(re.search(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.S)[1])
-    assert capsys.readouterr().out.split() == ["impedance", "free", "None"]
-
-
-def test_the_robot_example_runs(capsys):
-    exec(re.search(r"```python\n(.*?)```", (DOCS / "robot.md").read_text(), re.S)[1])
-    assert capsys.readouterr().out == "pressing with 10 N\n"
-
-
-def test_the_skill_example_runs(capsys):
-    exec(re.search(r"```python\n(.*?)```", (DOCS / "skills.md").read_text(), re.S)[1])
-    assert capsys.readouterr().out == "slid 0.10 m\n"
+@pytest.mark.parametrize("page", CURRENT, ids=lambda page: page.name)
+def test_the_code_blocks_work(page):
+    check_page(page)
+    run_page(page)
 
 
 def test_the_tuning_page_names_only_parameters_that_exist():
@@ -43,9 +35,7 @@ def test_every_fault_is_explained():
     assert [fault for fault in Fault if fault and f"`{fault.name.lower()}`" not in page] == []
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
