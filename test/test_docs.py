@@ -7,6 +7,7 @@ import pytest
 from manual import DOCS, PAGES, check_page, run_page
 
 from robot_contact_control.kernels.layout.codes import Fault
+from robot_contact_control.nodes.base.schema import EVERY_PARAMETER
 
 BEING_REWRITTEN = """campaign constraints gazebo hybrid impacts learning recording replay
 architecture budget lab planning recovery own_laws"""
@@ -15,7 +16,8 @@ CURRENT = [page for page in PAGES if page.stem not in BEING_REWRITTEN.split()]
 
 def test_the_parameter_page_is_current():
     generator = runpy.run_path(str(DOCS / "parameter_table.py"))
-    assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"]()
+    assert generator["PAGE"].read_text(encoding="utf-8") == (page := generator["page"]())
+    assert [p.name for p in EVERY_PARAMETER if f"| `{p.name}`" not in page] == []
 
 
 @pytest.mark.parametrize("page", CURRENT, ids=lambda page: page.name)

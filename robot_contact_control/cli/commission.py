@@ -29,7 +29,7 @@ from robot_contact_control.parameters.configuration import (
 )
 from robot_contact_control.preflight.computer import Computer, computer_findings
 from robot_contact_control.realtime.shared import block_path
-from robot_contact_control.resources import share_directory
+from robot_contact_control.resources import parameter_file
 
 if TYPE_CHECKING:
     from robot_contact_control.nodes.clients.client import Client
@@ -95,8 +95,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
 def _source(config: str | None) -> Path | None:
     if config is None:
         return None
-    path, profile = Path(config).expanduser(), share_directory() / "config" / f"{config}.yaml"
-    if not (found := next(filter(Path.is_file, (path, profile)), None)):
+    if not (found := Path(parameter_file(config)).expanduser()).is_file():
         raise ContactControlError(f"--config {config} is neither a plain file nor a profile's name")
     return found
 

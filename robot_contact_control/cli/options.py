@@ -10,6 +10,7 @@ from robot_contact_control.parameters.configuration import (
 )
 from robot_contact_control.plants.imperfections import KINDS
 from robot_contact_control.plants.interface import SIMULATORS
+from robot_contact_control.resources import parameter_file
 
 
 def add_arm(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +31,12 @@ def add_set(parser: argparse.ArgumentParser) -> None:
 
 def add_configuration(parser: argparse.ArgumentParser) -> None:
     """Add `--config`, `--arm` and `--set`."""
-    parser.add_argument("--config", metavar="FILE", help="a ROS parameter file, as `init` writes")
+    parser.add_argument(
+        "--config",
+        type=parameter_file,
+        metavar="FILE",
+        help="a ROS parameter file, as `init` writes, or a profile's name, such as fr3",
+    )
     add_arm(parser)
     add_set(parser)
 

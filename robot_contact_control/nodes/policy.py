@@ -24,7 +24,6 @@ from robot_contact_control.nodes.messages.values import (
     status_values,
     to_seconds,
 )
-from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.realtime.shared import POLICY
 
 _TICK = 0.01  # s
@@ -58,11 +57,6 @@ class PolicyNode(ArmNode):
         subscribe_to_stream(self, Vector3Stamped, "camera_offset", self._take_offset)
         subscribe_to_stream(self, DiagnosticArray, "/diagnostics", self._take_state, depth=50)
         self._link = BlockLink(self.get_namespace(), POLICY, self.settings.arm)
-
-    def on_settings(self, settings: Settings) -> None:
-        """Refuse another file."""
-        if settings["policy.file"] != self.settings["policy.file"]:
-            raise ContactControlError("policy.file can be set only when the node starts")
 
     def on_tick(self) -> None:
         """Act, if this is a moment for the policy and its period has passed."""

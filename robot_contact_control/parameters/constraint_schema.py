@@ -12,25 +12,25 @@ _THINNEST_BOX = 0.002  # m
 
 # fmt: off
 CONSTRAINTS = (
-    P("limits.workspace.min", (-FAR,) * 3, "The lower corner of a box for the tool point.",
+    P("limits.workspace.min", (-FAR,) * 3,
+      "The lower corner of the box that the tool point stays in, in the base frame.",
       "m", -FAR, FAR, 3),
-    P("limits.workspace.max", (FAR,) * 3, "Its upper corner. Both are in the base frame.",
-      "m", -FAR, FAR, 3),
+    P("limits.workspace.max", (FAR,) * 3, "The upper corner of that box.", "m", -FAR, FAR, 3),
     P("limits.floor", -FAR, "A height in the base frame that no moving link goes below.",
       "m", -FAR, FAR),
     P("limits.self_collision", True, "Keep the links off each other."),
-    P("limits.obstacles", "", "Shapes to keep clear of, listed as in a task file.",
-      as_text=obstacles_text),
+    P("limits.obstacles", "", "A list of shapes to keep clear of.", as_text=obstacles_text),
     P("limits.clearance", 0.01, "The distance kept from obstacles, and between links.",
       "m", 0.002, 0.5),
     P("limits.singularity", 0.0,
-      "The least singular value of the tool's Jacobian that is kept. 0 is off.", "m/rad", 0, 0.5),
+      "Keep the smallest singular value of the tool's Jacobian above this. 0 is off.",
+      "m/rad", 0, 0.5),
     P("limits.body_region", "chest",
-      "Keep to speeds at which a hit stays under this region's force limit.", choices=BodyRegion),
-    P("limits.body_clamped", False, "That region may be clamped, and is not free to recoil."),
+      "Slow the arm so that a hit on this part of a person stays under its force limit.",
+      choices=BodyRegion),
+    P("limits.body_clamped", False, "The arm could pin that body region against something."),
     P("limits.contact_area", 0.0,
-      "The least area of a hit, for that region's pressure limit. 0 leaves pressure out.",
-      "m²", 0, 0.01),
+      "The smallest area of a hit, for the pressure limit. 0 ignores pressure.", "m²", 0, 0.01),
 )
 # fmt: on
 

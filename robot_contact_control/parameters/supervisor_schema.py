@@ -8,10 +8,12 @@ RECOVERY = (
     P("recovery.enabled", True,
       "Back off from an unexpected contact, and go on slowly. If false, hold until a reset."),
     P("recovery.distance", 0.01, "How far the touched point backs off.", "m", 0.002, 0.1),
-    P("recovery.speed", 0.05, "How quickly it backs off.", "m/s", 0.005, 0.25),
-    P("recovery.max_retries", 3, "New plans for one goal, before the arm holds.", "", 0, 20),
+    P("recovery.speed", 0.05, "The speed of backing off.", "m/s", 0.005, 0.25),
+    P("recovery.max_retries", 3, "Hits at different places that are recovered from, for one goal.",
+      "", 0, 20),
     P("recovery.plan_timeout", 2.0, "How long to wait for a plan.", "s", 0.1, 60),
-    P("recovery.plan_attempts", 2, "How often to ask for a plan that does not come.", "", 1, 10),
+    P("recovery.plan_attempts", 2, "How many times to ask for a plan that does not come.",
+      "", 1, 10),
     P("recovery.goal_tolerance", 0.005, "How near to the goal a plan must end.", "m", 1e-4, 0.1),
 )
 PLANNER = (

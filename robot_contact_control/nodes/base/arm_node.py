@@ -20,9 +20,9 @@ from robot_contact_control.nodes.base.diagnostics import WARN, Diagnostics
 from robot_contact_control.nodes.base.inbox import Inbox, Letter
 from robot_contact_control.nodes.base.live_values import LiveValues
 from robot_contact_control.nodes.base.parameter_files import readable_arguments
-from robot_contact_control.nodes.base.parameters import START_ONLY, describe, given_values, plain
+from robot_contact_control.nodes.base.parameters import describe, given_values, plain
 from robot_contact_control.nodes.base.refusals import check_type_codes, refusal
-from robot_contact_control.nodes.base.schema import EVERY_PARAMETER
+from robot_contact_control.nodes.base.schema import EVERY_PARAMETER, START_ONLY
 from robot_contact_control.nodes.base.spinning import Lane, Turn, spin
 from robot_contact_control.parameters.arm_setup import arm_from
 from robot_contact_control.parameters.parameter import Parameter

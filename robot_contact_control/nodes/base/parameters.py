@@ -14,13 +14,11 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.parameter import Parameter as RosParameter
 
 from robot_contact_control.errors import ContactControlError, unknown_name
-from robot_contact_control.nodes.base.schema import EVERY_PARAMETER, HOSTING, PUBLISHING
-from robot_contact_control.parameters.arm_setup import SETUP
+from robot_contact_control.nodes.base.schema import EVERY_PARAMETER, START_ONLY
 from robot_contact_control.parameters.files import FORMAT_VERSION, check_format_version
 from robot_contact_control.parameters.parameter import Parameter
-from robot_contact_control.parameters.plugins import PLUGINS, load_plugins, plugins_beside
+from robot_contact_control.parameters.plugins import load_plugins, plugins_beside
 
-START_ONLY = frozenset(p.name for p in (*SETUP, *HOSTING, *PUBLISHING, PLUGINS))
 _AS_TEXT = {p.name: p.as_text for p in EVERY_PARAMETER if p.as_text}
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from robot_contact_control.parameters.parameter import Parameter as P
-from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
+from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR, ROBOT, SENSOR
 from robot_contact_control.parameters.supervisor_schema import PLANNER, SUPERVISOR
 
 
@@ -25,34 +25,39 @@ class GripperKind(IntEnum):
 
 # fmt: off
 HOSTING = (
-    P("host", "mujoco", "The plant of our loop process, or external for the ros2_control plugin.",
-      choices=HostKind, fixed=True),
+    P("host", "mujoco",
+      "What runs the cycle: our loop process on this plant, or the ros2_control plugin "
+      "(external).", choices=HostKind, fixed=True),
     P("host_address", "", "The arm's network address, for host franka.", fixed=True),
-    P("autostart", False, "Activate once the loop runs. True by default in a simulator of our own.",
+    P("autostart", False, "Activate at the start. True by default for host mujoco and gazebo.",
       fixed=True),
     P("simulation", "", "The simulated plant as a YAML mapping, as in '{kind: ideal, seed: 3}'.",
       fixed=True),
     P("gripper_action", "", "The gripper's GripperCommand or ParallelGripperCommand action.",
       fixed=True),
-    P("gripper_scale", 1.0, "That action's position for each metre of target_grip's width.",
+    P("gripper_scale", 1.0, "Change of that action's position per metre of width.",
       "", -1000, 1000, fixed=True),
     P("gripper_offset", 0.0, "That action's position for closed fingers.", "", -1000, 1000,
       fixed=True),
-    P("gripper_stroke", 1.0, "The widest that target_grip opens the fingers.", "m", 0.001, 1,
-      fixed=True),
+    P("gripper_stroke", 1.0, "The widest opening that target_grip commands.",
+      "m", 0.001, 1, fixed=True),
     P("gripper_kind", "standard", "How that action grasps.", choices=GripperKind, fixed=True),
-    P("gripper_joint", "", "The joint that has that action's position, in place of gripper_state.",
-      fixed=True),
+    P("gripper_joint", "",
+      "The joint that reports the gripper's position. It replaces gripper_state.", fixed=True),
     P("gripper_topic", "joint_states", "The JointState topic of gripper_joint.", fixed=True),
 )
 HARDWARE = (
-    P("hardware.manager", "controller_manager", "The controller_manager's node.", fixed=True),
-    P("hardware.sensor", "", "The ros2_control force-torque sensor to read, if any.", fixed=True),
+    P("hardware.manager", "controller_manager",
+      "The controller_manager's node, relative to the namespace.", fixed=True),
+    P("hardware.sensor", "",
+      "A ros2_control sensor with force.x to torque.z. It is claimed at each activation."),
     P("hardware.position_with_effort", False,
-      "Send the measured position with each torque, as KUKA's FRI needs.", fixed=True),
+      "At each activation, claim the positions too, and write the measured ones. KUKA's driver "
+      "always gets them."),
 )
 PUBLISHING = (
-    P("publish_rate", 50.0, "How often the state topics are published.", "Hz", 20, 500, fixed=True),
+    P("publish_rate", 50.0, "Rate of the state topics. Events wait up to one such period.",
+      "Hz", 20, 500, fixed=True),
 )
 RECORDING = (
     P("record.enabled", False, "Record every cycle, to a new file each time this is turned on."),
@@ -75,3 +80,5 @@ EVERY_PARAMETER = (
     *RECORDING,
     *LEARNING,
 )
+# A driver's conventions may change while the controller is inactive. No other fixed one may.
+START_ONLY = frozenset(p.name for p in EVERY_PARAMETER if p.fixed and p not in (*ROBOT, *SENSOR))

@@ -67,9 +67,6 @@ class Supervisor(ArmNode):
 
     def on_settings(self, settings: Settings) -> None:
         """Use new `recovery.*` values from now on. A task takes its own at its start."""
-        for name, parameter in settings.schema.items():
-            if parameter.fixed and settings[name] != self.settings[name]:
-                raise ContactControlError(f"{name} can be set only when the node starts")
         self._recovery.settings = settings
 
     def on_tick(self) -> None:
