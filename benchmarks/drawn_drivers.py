@@ -130,7 +130,7 @@ class Driver:
             self._true.inertias[joint] = inertia
         self._data, self._own_data = self._true.createData(), arm.model.createData()
         self._random, self._noise = random, imperfections.torque_noise
-        self._speed, self._joints = LinkSpeed(arm), self.plant._joints
+        self._speed, self._joints = LinkSpeed(arm), self.plant.joints
         self._v = self._before = np.zeros(n)
         self._cycles, self.fastest = 0, 0.0
 

@@ -80,7 +80,8 @@ class Rig:
         if scene is None:
             return True
         plant = make_plant(self.configuration.settings, self.q, scene=scene)
-        plant.data.qpos[:] = self.kinematics.inverse(position - 0.001 * rotation[:, 2], rotation, q)
+        short = position - 0.001 * rotation[:, 2]
+        plant.data.qpos[plant.joints] = self.kinematics.inverse(short, rotation, q)
         plant.model.geom_margin[:] = plant.model.pair_margin[:] = 0.015
         mujoco.mj_forward(plant.model, plant.data)
         touching = {plant.model.geom(geom).name for geom in plant.data.contact.geom.ravel()}

@@ -10,11 +10,14 @@ class Driver:
         self._plant, self._interface, self._epoch = plant, interface, epoch
         self._model = plant.mechanics.model  # the robot knows its own links, but no load
         self._data = self._model.createData()
-        self._q, self._v = plant.data.qpos, plant.data.qvel
-        self._last_v = self._v.copy()
+        self._last_v = self._v
         self._rotors = plant.mechanics.armature / plant.period
         self._command, self._missed = None, 0
         self.added = 0.0 * self._v  # the gravity torque that the robot last added
+
+    @property
+    def _v(self):
+        return self._plant.data.qvel[self._plant.joints]
 
     def read(self):
         """Return the arguments of `Controller.step`."""
@@ -22,7 +25,7 @@ class Driver:
         torque = None if source == "command" else now.torque
         if source == "link":
             torque = torque - self._rotors * (self._v - self._last_v)
-            self._last_v = self._v.copy()
+            self._last_v = self._v
         time = self._epoch + now.time
         return {"t": time, "q": now.q, "v": now.v, "torque": torque, "wrench": now.wrench}
 
@@ -44,6 +47,7 @@ class Driver:
             self._plant.stop()
             return
         if self._interface.adds_gravity:
-            self.added = pin.computeGeneralizedGravity(self._model, self._data, self._q).copy()
+            q = self._plant.data.qpos[self._plant.joints]
+            self.added = pin.computeGeneralizedGravity(self._model, self._data, q).copy()
             command = command + self.added
         self._plant.write(command, command)

@@ -51,7 +51,7 @@ class Loop:
         self._driver = Driver(self.plant, self.interface, epoch)
         data = self.plant.data
         self._points = data.xpos[1 : self.plant.model.body(TOOL).id + 1]
-        self._q, self._contacts = data.qpos, data.sensordata[scene_columns(len(bodies))]
+        self._contacts = data.sensordata[scene_columns(len(bodies))]
 
         self.spoilers = []  # each takes the inputs, and returns others or None for a missed cycle
         self.readings = [self._driver.read()]  # all so far, unspoilt
@@ -81,7 +81,7 @@ class Loop:
 
     @property
     def q(self):
-        return self._q.copy()
+        return self.plant.data.qpos[self.plant.joints]
 
     @property
     def led(self):
@@ -156,7 +156,7 @@ class Loop:
         points, force, contacts, hand, command, added, q, floor, speed, *flags = zip(
             *self._rows, strict=True
         )
-        none = np.full(self._q.size, math.nan)
+        none = np.full(self.plant.joints.size, math.nan)
         contacts = np.array(contacts).reshape(len(force), -1, 3).sum(axis=1)
         return History(
             points=np.array(points),
@@ -206,7 +206,7 @@ class Loop:
         self._rows.append(
             (
                 *(self._points.copy(), self.force, self._contacts.copy(), self.hand),
-                *(command, self._driver.added, self._q.copy(), self._floor, self.asked_speed),
+                *(command, self._driver.added, self.q, self._floor, self.asked_speed),
                 *(given is not None, self.latched, self.stopped, self._stop_asked, self._released),
                 *(self.idle and not (self._loose or self.misled), self.led),
             )

@@ -93,12 +93,13 @@ class Configuration:
         """Return the controller's side of a simulation.
 
         A simulated arm has none of a driver's conventions. The ideal plant has no Coulomb friction,
-        and Gazebo has no armature.
+        and Gazebo has no armature. Only MuJoCo's torque arms have torque sensors at the links.
         """
         changes = {
             name: self.settings.schema[name].default for name in _DRIVER if name in self.given
         }
-        if self.settings["robot.effort_source"] == "link":
+        by_torque = simulator == "mujoco" and self.settings["robot.command_interface"] == "effort"
+        if self.settings["robot.effort_source"] == "link" and not by_torque:
             changes["robot.effort_source"] = "motor"
         if kind == "ideal":
             changes["robot.friction.coulomb"] = 0.0

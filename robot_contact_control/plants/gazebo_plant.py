@@ -32,7 +32,7 @@ _FASTEST = 1e4  # rad/s; more is divergence
 class GazeboPlant:
     """A `SimulatedPlant` for any arm, with the arguments of `MujocoPlant`.
 
-    Gazebo has no armature and no elastic joints, and this plant takes torques only. Time passes
+    Gazebo has no armature, so the joints have no `Gearbox`. It takes torques only. Time passes
     only in `write` and `stop`, so the arm waits at `q0` for its first command. `gui` opens Gazebo's
     window if there is a display. If the scene has an item, this is a `GrippingPlant`, except that
     the item's friction cannot change.

@@ -7,11 +7,12 @@ from typing import ClassVar, Literal
 
 import mujoco
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array, as_vector, cross
 from robot_contact_control.checks import checked_index, checked_pose, within
-from robot_contact_control.errors import RunError, unknown_name
+from robot_contact_control.errors import ContactControlError, RunError, unknown_name
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.plants.imperfections import IDEAL, Imperfections
 from robot_contact_control.plants.interface import GripperReading, Measurement, Truth
@@ -21,7 +22,12 @@ from robot_contact_control.plants.mujoco.gripper import MujocoGripper
 from robot_contact_control.plants.mujoco.mechanism import MujocoMechanism
 from robot_contact_control.plants.mujoco.model import TOOL, build_model, scene_body_name
 from robot_contact_control.plants.mujoco.motors import Motors
-from robot_contact_control.plants.mujoco.sensors import WRENCH, grasp_columns, scene_columns
+from robot_contact_control.plants.mujoco.sensors import (
+    WRENCH,
+    grasp_columns,
+    link_columns,
+    scene_columns,
+)
 from robot_contact_control.plants.mujoco.snapshot import Snapshot, Stateful
 from robot_contact_control.plants.scene import EMPTY_SCENE, Scene
 from robot_contact_control.plants.simulated.curved import CURVED
@@ -45,7 +51,9 @@ class MujocoPlant:
     `armature`, `coulomb` and `viscous` are the nominal values, to which `imperfections` apply;
     friction defaults to the URDF's. `seed` seeds the noise, so equal plants give equal runs.
     A `Mounting` as `sensor` gives raw readings in the sensor's own frame.
-    `mechanics` holds the true values; `model` and `data` are MuJoCo's own, for inspection.
+    With `link_sensors` the measured torque is the link's, after the gearbox, and not the motor's.
+    `mechanics` holds the true values. `model` and `data` are MuJoCo's own, for inspection, and
+    `joints` says where the motors are in `data.qpos`.
     """
 
     STATE: ClassVar[tuple[str, ...]] = ("_sensors", "_mounted", "_wrench", "_link_push", "_cycles")
@@ -64,6 +72,7 @@ class MujocoPlant:
         command_interface: Literal["effort", "position"] = "effort",
         coulomb: ArrayLike | None = None,
         viscous: ArrayLike | None = None,
+        link_sensors: bool = False,
     ) -> None:
         if command_interface not in COMMAND_INTERFACES:
             raise unknown_name("command interface", command_interface, COMMAND_INTERFACES)
@@ -73,8 +82,10 @@ class MujocoPlant:
         n = len(arm.joint_names)
         q0 = checked_pose(arm, q0)
         self.mechanics = true_mechanics(arm, q0, imperfections, armature, coulomb, viscous)
+        if link_sensors and command_interface == "position":
+            raise ContactControlError("link sensors are simulated only for effort commands")
         steps = physics_steps(period, scene, self.mechanics)
-        self.model = build_model(arm, self.mechanics, scene, period / steps)
+        self.model = build_model(arm, self.mechanics, scene, period / steps, link_sensors)
         self.data = mujoco.MjData(self.model)
 
         self._has_sensor = bool(sensor)
@@ -86,9 +97,9 @@ class MujocoPlant:
         self._motors = Motors(
             self.model, self.data, self.mechanics, imperfections, arm.effort_limit, period, servo
         )
-        self._joints = self._motors.joints
+        self.joints, self._gears = self._motors.joints, self._motors.gears
         self._flexible = self.mechanics.joint_stiffness > 0
-        self._springs = self._joints[self._flexible] + 1
+        self._springs = self.joints[self._flexible] + 1
         self._tool_body = self.model.body(TOOL).id
         self._tool_site = self.model.site(TOOL).id
 
@@ -105,6 +116,7 @@ class MujocoPlant:
         self._wrist_wrench = self._mean[WRENCH].reshape(2, 3)
         self._wrench = np.zeros(6)
         self._torque = self._mean[-n:]
+        self._link_torque = self._mean[link_columns(n)] if link_sensors else None
         bodies = len(scene.bodies)
         self._on_arm = self._samples[:, scene_columns(bodies)]
         self._on_item = self._samples[:, scene_columns(bodies, of_item=True)]
@@ -131,16 +143,20 @@ class MujocoPlant:
         """
         q = checked_pose(self.arm, q)
         mujoco.mj_resetData(self.model, self.data)
-        self._qpos[self._joints] = q
+        self._qpos[self.joints] = q
         if self._gripper:
             self._gripper.restart()
         mujoco.mj_forward(self.model, self.data)
         self._update_scene()
-        holding = self._motors.holding_torque()
         # The links are at `q`, and the motors lead them by what the springs need to carry them.
         deflection = -self._bias[self._springs] / self.mechanics.joint_stiffness[self._flexible]
+        play = np.asarray(self.mechanics.gearbox.backlash)[self._flexible]
+        deflection += np.sign(deflection) * play
         self._qpos[self._springs] = deflection
         self._qpos[self._springs - 1] -= deflection
+        self._gears.braking = False
+        self._gears.restart(self._qpos[self.joints])
+        holding = self._motors.holding_torque()
         self._motors.restart(holding)
         mujoco.mj_forward(self.model, self.data)
         self._samples[:] = self._mean[:] = self._sensordata
@@ -161,9 +177,9 @@ class MujocoPlant:
         """
         return self._sensors.measure(
             self._cycles * self.period,
-            self._qpos[self._joints],
-            self._qvel[self._joints],
-            self._torque,
+            self._qpos[self.joints],
+            self._qvel[self.joints],
+            self._torque if self._link_torque is None else self._link_torque - self._gears.unseen,
             self._wrench if self._has_sensor else None,
         )
 
@@ -173,9 +189,9 @@ class MujocoPlant:
         if not self._motors.servo:
             self._advance()
             return
-        before = self._qvel[self._joints]
+        before = self._qvel[self.joints]
         self._advance()
-        self._motors.correct(self._torque, self._qvel[self._joints] - before, len(self._samples))
+        self._motors.correct(self._torque, self._qvel[self.joints] - before, len(self._samples))
 
     def stop(self) -> None:
         """Simulate one period with the brakes on, while the motors carry the arm's weight."""
@@ -198,7 +214,7 @@ class MujocoPlant:
             self._gripper.truth(self._tool_rotation) if self._gripper else (None, None, 0.0)
         )
         truth = Truth(
-            q=np.add.reduceat(self._arm_qpos, self._joints),
+            q=np.add.reduceat(self._arm_qpos, self.joints),
             tool_position=self.data.site_xpos[self._tool_site].copy(),
             tool_rotation=self._tool_rotation.copy(),
             tool_velocity=jacobian.dot(self._qvel),
@@ -248,7 +264,7 @@ class MujocoPlant:
 
     def snapshot(self) -> Snapshot:
         """Return the whole state, with the commands on their way and the noise still to come."""
-        parts: list[Stateful] = [self, self._motors, *filter(None, [self._gripper])]
+        parts: list[Stateful] = [self, self._motors, self._gears, *filter(None, [self._gripper])]
         return Snapshot(self.model, self.data, [self._samples, self._mean], parts)
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -261,7 +277,7 @@ class MujocoPlant:
 
     def push_link(self, link_index: int, point: ArrayLike, force: ArrayLike) -> None:
         """Apply a force on base axes, at a point in a link's frame, until it is replaced."""
-        motor = self._joints[checked_index("the link", link_index, self._joints.size)]
+        motor = self.joints[checked_index("the link", link_index, self.joints.size)]
         body = int(self.model.jnt_bodyid[motor])
         lever = as_vector("the point", point, 3) - self.model.body_ipos[body]
         force = as_vector("the force", force, 3)
@@ -309,10 +325,11 @@ class MujocoPlant:
         if self._gripper:
             self._gripper.actuate()
         self._update_scene()
+        self._gears.update(self._torque)
         for row in self._sample_rows:
             mujoco.mj_step(model, data)
             row[:] = sensordata
-        self._weights.dot(self._samples, out=self._mean)
+        _average(self._samples, self._mean)
         self._sense()
         self._cycles += 1
         # MuJoCo answers a state that is not finite by starting again from time zero.
@@ -328,12 +345,26 @@ class MujocoPlant:
             external = -self._wrist_wrench.ravel()
             self._wrench = self._mounted.reading(external, position, self._tool_rotation)
         else:
-            self._wrench = -self._wrist_wrench.dot(self._tool_rotation.T).ravel()
+            _on_base_axes(self._mean, self._tool_rotation, self._wrench)
 
     def _warn_of_overlap(self) -> None:
         for name, force in self.truth().body_forces.items():
             if (size := np.linalg.norm(force)) > _OVERLAP_FORCE:
                 _log.warning("the arm starts inside body %r, which pushes with %.0f N", name, size)
+
+
+@njit(cache=True)
+def _average(samples: Array, mean: Array) -> None:
+    for column in range(mean.size):
+        mean[column] = samples[:, column].sum() / len(samples)
+
+
+@njit(cache=True)
+def _on_base_axes(from_wrist: Array, rotation: Array, external: Array) -> None:
+    """Turn the wrench that the wrist exerts on the tool into the one that the world does."""
+    for row in range(6):
+        half, axes = row - row % 3, rotation[row % 3]
+        external[row] = -(axes * from_wrist[half : half + 3]).sum()
 
 
 def _largest(forces: Array) -> float:

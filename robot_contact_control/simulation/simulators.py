@@ -47,6 +47,9 @@ def make_plant(
         viscous = np.where(arm.viscous > 0, arm.viscous, viscous)
         mass, center = settings["robot.payload.mass"], settings["robot.payload.center"]
         imperfections = replace(imperfections, payload=mass, payload_center=center)
+    by_torque = simulator == "mujoco" and settings["robot.command_interface"] == "effort"
+    if settings["robot.effort_source"] == "link" and by_torque:
+        options["link_sensors"] = True
     return _plant_class(simulator)(
         arm,
         q,

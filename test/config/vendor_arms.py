@@ -153,7 +153,7 @@ class Driver:
         self._v, self._sent, self._anchor = np.zeros(n), q, q
 
     def cycle(self, controller):
-        vendor, now, v = self.vendor, self.plant.read(), self.plant.data.qvel.copy()
+        vendor, now, v = self.vendor, self.plant.read(), self.plant.data.qvel[self.plant.joints]
         torque = now.torque
         if vendor.link_side:
             torque = torque - np.multiply(vendor.armature, v - self._v) / vendor.period

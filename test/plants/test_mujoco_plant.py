@@ -166,7 +166,7 @@ def test_brake_stops_a_moving_arm_and_lets_go_without_old_commands(kind, interfa
     for _ in range(600):
         plant.stop()
     np.testing.assert_allclose(hold(plant, held.torque, 1, held.q).torque, held.torque, atol=5)
-    still_ringing = 2e-3 if kind == "flexible" else 0
+    still_ringing = 2e-3 if plant.mechanics.joint_stiffness.any() else 0
     assert np.abs(hold(plant, held.torque, 50, held.q).q - held.q).max() < 1e-5 + still_ringing
 
 

@@ -17,7 +17,11 @@ from robot_contact_control.plants.mujoco import contact as mujoco_contact
 from robot_contact_control.plants.mujoco.curved import add_patch
 from robot_contact_control.plants.mujoco.grasp_model import ITEM, add_grip, add_hand, add_item
 from robot_contact_control.plants.mujoco.mechanism import add_grasp
-from robot_contact_control.plants.mujoco.sensors import add_sensors
+from robot_contact_control.plants.mujoco.sensors import (
+    add_link_sensors,
+    add_motor_sensors,
+    add_sensors,
+)
 from robot_contact_control.plants.scene import Body, Item, Peg, Scene
 from robot_contact_control.plants.simulated.curved import CURVED
 from robot_contact_control.plants.simulated.hull import TIP_RADIUS, link_capsules, tip_centre
@@ -44,8 +48,10 @@ def scene_body_name(index: int) -> str:
     return f"scene{index}"
 
 
-def build_model(arm: Arm, mechanics: Mechanics, scene: Scene, step: float) -> mujoco.MjModel:
-    """Return the model to simulate, for a physics step of `step` seconds."""
+def build_model(
+    arm: Arm, mechanics: Mechanics, scene: Scene, step: float, link_sensors: bool = False
+) -> mujoco.MjModel:
+    """Return the model to simulate, for a physics step of `step` seconds. `Gears` adds friction."""
     spec = mujoco.MjSpec()
     spec.option.timestep = step
     spec.option.gravity = arm.model.gravity.linear
@@ -81,16 +87,18 @@ def build_model(arm: Arm, mechanics: Mechanics, scene: Scene, step: float) -> mu
         tool=TOOL,
         arm=links[0].name,
         bodies=[scene_body_name(index) for index in range(len(scene.bodies))],
-        motors=[motor_name(joint) for joint in range(len(links))],
         grasp=scene.item is not None,
     )
+    if link_sensors:
+        add_link_sensors(spec, links, arm)
+    add_motor_sensors(spec, [motor_name(joint) for joint in range(len(links))])
     for link, inertia in zip(links, mechanics.inertias, strict=True):
         _set_inertia(link, inertia)
     try:
         model = spec.compile()
     except ValueError as error:
         raise ContactControlError(f"MuJoCo cannot simulate this arm: {error}") from None
-    _set_passive_forces(model, mechanics)
+    _set_springs(model, mechanics)
     model.body_invweight0[model.body_weldid > 0, 0] = mujoco_contact.inverse_weight(mechanics)
     if scene.item:
         model.body(ITEM).invweight0[0] = mujoco_contact.item_inverse_weight(scene.item)
@@ -224,11 +232,9 @@ def _add_drive(
         link.add_joint(axis=arm.axes[joint])
 
 
-def _set_passive_forces(model: mujoco.MjModel, mechanics: Mechanics) -> None:
+def _set_springs(model: mujoco.MjModel, mechanics: Mechanics) -> None:
     for joint, stiffness in enumerate(mechanics.joint_stiffness):
         motor = model.joint(motor_name(joint)).id
-        model.dof_damping[motor] = mechanics.viscous[joint]
-        model.dof_frictionloss[motor] = mechanics.coulomb[joint]
         if stiffness:
             rotor, link = mechanics.armature[joint], mechanics.link_inertia[joint]
             critical = 2 * math.sqrt(stiffness * rotor * link / (rotor + link))

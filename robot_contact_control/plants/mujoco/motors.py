@@ -8,8 +8,9 @@ import numpy as np
 
 from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.plants.imperfections import Imperfections
+from robot_contact_control.plants.mujoco.gears import Gears
 from robot_contact_control.plants.mujoco.model import motor_name
-from robot_contact_control.plants.simulated.mechanics import BRAKE_STRENGTH, Mechanics
+from robot_contact_control.plants.simulated.mechanics import Mechanics
 from robot_contact_control.plants.simulated.signals import DelayLine, Lag
 
 _SERVO_BANDWIDTH = 300.0  # rad/s, critically damped
@@ -18,7 +19,7 @@ _SERVO_BANDWIDTH = 300.0  # rad/s, critically damped
 class Motors:
     """Sets the actuators for each period. With `servo` they follow positions, else torques."""
 
-    STATE: ClassVar[tuple[str, ...]] = ("_delay", "_lag", "_target", "_braking")
+    STATE: ClassVar[tuple[str, ...]] = ("_delay", "_lag", "_target")
 
     def __init__(
         self,
@@ -33,7 +34,8 @@ class Motors:
         n = effort_limit.size
         self.joints = np.array([model.joint(motor_name(j)).id for j in range(n)])
         self.servo = servo
-        self._model, self._period, self._coulomb = model, period, mechanics.coulomb
+        self.gears = Gears(model, data, self.joints, mechanics, effort_limit, period)
+        self._model, self._period, self._lags = model, period, imperfections.torque_lag > 0
         self._least, self._most = -effort_limit, effort_limit
         self._delay = DelayLine(imperfections.delay, period, np.zeros(n))
         self._lag = Lag(imperfections.torque_lag, period, np.zeros(n))
@@ -43,8 +45,8 @@ class Motors:
         self._qpos, self._bias, self._ctrl = data.qpos, data.qfrc_bias, data.ctrl[:n]
 
     def holding_torque(self) -> Array:
-        """Return the torque that carries the arm's weight, within the limits."""
-        return self._bias[self.joints].clip(self._least, self._most)
+        """Return the torque that carries the arm's weight and its cables, within the limits."""
+        return (self._bias[self.joints] - self.gears.torque).clip(self._least, self._most)
 
     def restart(self, holding: Array) -> None:
         """Act as if the arm had always been told to stay where it is, under `holding`."""
@@ -53,21 +55,24 @@ class Motors:
 
     def command(self, command: Array) -> None:
         """Take a torque or a position, and release the brakes."""
-        if np.shape(command) != self._ctrl.shape or not math.isfinite(np.dot(command, command)):
+        plain = type(command) is np.ndarray and command.shape == self._ctrl.shape
+        if not plain or not math.isfinite(command.dot(command)):
             command = as_vector("the command", command, self._ctrl.size)
-        if self._braking:
+        if self.gears.braking:
             self._release(self.holding_torque())
         due = self._delay.step(command)
         if self.servo:
             target = self._lag.step(due)
             self._ctrl[:] = self._feed_forward(target)
             self._target[:] = target
-        else:
+        elif self._lags:
             self._ctrl[:] = self._lag.step(np.minimum(np.maximum(due, self._least), self._most))
+        else:
+            self._ctrl[:] = due  # the actuators clamp it
 
     def brake(self) -> None:
         """Put the brakes on, and carry the arm's weight."""
-        if not self._braking:
+        if not self.gears.braking:
             self._set_brake(True)
         self._ctrl[:] = self.holding_torque()
 
@@ -93,9 +98,7 @@ class Motors:
             stage.fill(self._target if self.servo else holding)
 
     def _set_brake(self, engaged: bool) -> None:
-        self._braking = engaged
-        brake = BRAKE_STRENGTH * self._most if engaged else 0.0
-        self._model.dof_frictionloss[self.joints] = self._coulomb + brake
+        self.gears.braking = engaged
         if self.servo:
             gains = np.column_stack([self._stiffness, self._damping])
             self._model.actuator_biastype[: len(gains)] = mujoco.mjtBias.mjBIAS_AFFINE

@@ -4,11 +4,15 @@ In order:
 - the wrench that the wrist exerts on the tool, on tool axes;
 - each scene body's force on the arm;
 - with an item, each scene body's force on the item, and then the grasp's values;
+- with link sensors, the torque that turns each link, on axes whose z is its joint's;
 - each motor's torque.
 """
 
+from collections.abc import Iterable
+
 import mujoco
 
+from robot_contact_control.model.arm import Arm
 from robot_contact_control.plants.mujoco.grasp_model import FINGERS, ITEM
 
 WRENCH = slice(0, 6)
@@ -35,10 +39,13 @@ def grasp_columns(bodies: int) -> slice:
     return slice(start, start + DRIVE_FORCES.stop)
 
 
-def add_sensors(
-    spec: mujoco.MjSpec, tool: str, arm: str, bodies: list[str], motors: list[str], grasp: bool
-) -> None:
-    """Add all sensors, given the names of the tool's site, the first link, bodies and motors."""
+def link_columns(n: int) -> slice:
+    """Return where the torques about the `n` joints' axes are, at the links."""
+    return slice(-4 * n + 2, -n, 3)
+
+
+def add_sensors(spec: mujoco.MjSpec, tool: str, arm: str, bodies: list[str], grasp: bool) -> None:
+    """Add the wrist's and the scene's, given the names of the tool, the first link and bodies."""
     for kind in (_Kind.mjSENS_FORCE, _Kind.mjSENS_TORQUE):
         spec.add_sensor(type=kind, objtype=_Object.mjOBJ_SITE, objname=tool)
     for body in bodies:
@@ -54,7 +61,20 @@ def add_sensors(
                 reftype=_Object.mjOBJ_SITE,
                 refname=tool,
             )
-    for motor in (*(FINGERS if grasp else ()), *motors):
+        add_motor_sensors(spec, FINGERS)
+
+
+def add_link_sensors(spec: mujoco.MjSpec, links: list[mujoco.MjsBody], arm: Arm) -> None:
+    """Sense what each joint passes on to its link: a torque, or along a slide a force."""
+    for link, axis, sliding in zip(links, arm.axes, arm.prismatic, strict=True):
+        link.add_site(name=link.name, size=[1e-3] * 3, zaxis=axis)
+        kind = _Kind.mjSENS_FORCE if sliding else _Kind.mjSENS_TORQUE
+        spec.add_sensor(type=kind, objtype=_Object.mjOBJ_SITE, objname=link.name)
+
+
+def add_motor_sensors(spec: mujoco.MjSpec, motors: Iterable[str]) -> None:
+    """Sense what these motors exert."""
+    for motor in motors:
         spec.add_sensor(
             type=_Kind.mjSENS_ACTUATORFRC, objtype=_Object.mjOBJ_ACTUATOR, objname=motor
         )

@@ -11,7 +11,7 @@ from robot_contact_control.errors import ContactControlError
 
 _MODEL_STATE = (
     *("dof_frictionloss", "actuator_biasprm", "actuator_forcerange", "pair_friction"),
-    *("geom_pos", "geom_sameframe"),
+    *("geom_pos", "geom_sameframe", "dof_damping", "qpos_spring"),
 )
 
 

@@ -12,10 +12,11 @@ from robot_contact_control.checks import non_negative
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.kinematics import Kinematics
-from robot_contact_control.plants.imperfections import Imperfections, per_joint
+from robot_contact_control.plants.imperfections import Gearbox, Imperfections, per_joint
 from robot_contact_control.plants.scene import Body
 
 BRAKE_STRENGTH = 2.0  # times the effort limit
+_RATING_PER_MASS = 9.81  # Nm/kg
 _LEAST_INERTIA = 1e-12  # kg and kg m²; simulators refuse a moving body with none
 _LEAST_ROTOR_SHARE = 0.1  # of the link's inertia: a spring needs a mass at both ends
 _HEAVIEST_CONTACT = 100.0  # times the lightest: along a direction that the tool cannot move in
@@ -30,6 +31,8 @@ class Mechanics:
     armature: Array
     coulomb: Array
     viscous: Array
+    gearbox: Gearbox  # with arrays
+    rating: Array  # the torque that sizes the gearbox
     joint_stiffness: Array  # zero for a rigid joint
     link_inertia: Array  # the mass matrix's diagonal at the start, without armature
     free_inertia: Array  # what each joint feels at the start while the others are free
@@ -69,7 +72,10 @@ def true_mechanics(
     model = _with_true_masses(arm, imperfections)
     kinematics = Kinematics(replace(arm, model=model))
     link_inertia = np.diag(kinematics.mass_matrix(q))
-    stiffness = np.where(arm.prismatic, 0.0, imperfections.joint_stiffness or 0.0)
+    gearbox = imperfections.gearbox.for_joints(n)
+    rating = np.minimum(arm.effort_limit, _RATING_PER_MASS * arm.moving_mass)
+    springs = imperfections.joint_stiffness or gearbox.stiffness * rating
+    stiffness = np.where(arm.prismatic, 0.0, springs)
     rotors = np.where((stiffness > 0) & (rotors == 0), _LEAST_ROTOR_SHARE * link_inertia, rotors)
     jacobian = kinematics.tool_jacobian(q)[:3]
     inverse_mass = np.linalg.pinv(kinematics.mass_matrix(q, rotors))
@@ -79,6 +85,8 @@ def true_mechanics(
         armature=rotors,
         coulomb=coulomb * per_joint("coulomb_scale", imperfections.coulomb_scale, n),
         viscous=viscous * per_joint("viscous_scale", imperfections.viscous_scale, n),
+        gearbox=gearbox,
+        rating=rating,
         joint_stiffness=stiffness,
         link_inertia=link_inertia,
         free_inertia=1 / np.diag(inverse_mass),
