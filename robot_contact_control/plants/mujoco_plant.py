@@ -159,7 +159,8 @@ class MujocoPlant:
         holding = self._motors.holding_torque()
         self._motors.restart(holding)
         mujoco.mj_forward(self.model, self.data)
-        self._samples[:] = self._mean[:] = self._sensordata
+        self._samples[:] = self._sensordata
+        _average(self._samples, self._mean)
         self._link_push: tuple[int, Array, Array] | None = None
         if self._mounted:
             self._mounted.restart()

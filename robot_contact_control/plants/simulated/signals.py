@@ -91,6 +91,8 @@ class Sensors:
         self._used = 0
         self._force_range = imperfections.force_range
         self._wrench_offset: Array | None = None
+        rest = np.zeros(n)  # numba loads the function now, and not in a real-time cycle
+        _read(rest, rest, rest, _NO_WRENCH, 0.0, self._bias[None], 0, self._bias.copy())
 
     def offset_wrench(self, wrench: ArrayLike) -> None:
         """Add an offset to the wrench, on top of the plant's own bias, until it is replaced."""
