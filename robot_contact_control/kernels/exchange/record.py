@@ -5,13 +5,14 @@ from robot_contact_control.kernels.constraints.acting import record_acting
 from robot_contact_control.kernels.detection.sensor import is_first_zeroing
 from robot_contact_control.kernels.detection.zeroing import is_pressing
 from robot_contact_control.kernels.estimators.update import record_estimates
+from robot_contact_control.kernels.exchange.commanded import record_commanded
 from robot_contact_control.kernels.exchange.lease import is_leased
 from robot_contact_control.kernels.exchange.mailboxes import append_output
 from robot_contact_control.kernels.laws.admittance import led_away
 from robot_contact_control.kernels.layout.block import Block
 from robot_contact_control.kernels.layout.codes import Fault
 from robot_contact_control.kernels.layout.fields import ACTION_SIZE
-from robot_contact_control.kernels.maths.geometry import to_quaternion
+from robot_contact_control.kernels.maths.geometry import linear, norm, to_quaternion
 from robot_contact_control.kernels.maths.linalg import copy, subtract
 from robot_contact_control.kernels.maths.terms import RELIABLE_DEFICIENCY
 from robot_contact_control.kernels.motion.reference import (
@@ -84,6 +85,8 @@ def write_record(block: Block, stop: bool) -> None:
     out.zeroing = is_first_zeroing(state) or state.zeroing.left > 0.0
     out.moving = is_moving(state, n)
     out.softened = state.laws.softened
+    out.contact_force = state.contact_force if out.enabled else norm(linear(out.external_wrench))
+    record_commanded(block)
     record_acting(block)
     record_estimates(block)
     append_output(block)

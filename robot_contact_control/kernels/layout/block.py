@@ -57,6 +57,13 @@ class Record(Struct):
     tool_twist: Vector6
     reference_position: Vector3
     reference_orientation: Quaternion
+    commanded_position: Vector3  # these six as they were asked for, before any filter or limit
+    commanded_orientation: Quaternion
+    commanded_joints: Joints  # the posture, if the target is a pose
+    commanded_twist: Vector6
+    commanded_wrench: Vector6
+    commanded_stiffness: Vector6
+    contact_force: float  # the largest on any part of the arm, which `limits.force` bounds
     surface_position: Vector3
     surface_normal: Vector3
     surface_stiffness: float  # 0 while unknown

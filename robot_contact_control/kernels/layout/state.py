@@ -417,6 +417,7 @@ class State(Struct):
     resumption: Resumption
     reference: Reference  # follows the goal
     compliant: Reference  # the reference plus the admittance's give; else equal to it
+    commanded: Reference  # a goal of joints, located for the record
     laws: Laws
     intent: Intent
     users_law: UsersLaw
