@@ -10,6 +10,7 @@ from typing import Any
 from rcl_interfaces.msg import ParameterEvent
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
+from std_msgs.msg import String
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.layout.block import RING_SIZE, Block
@@ -19,6 +20,7 @@ from robot_contact_control.nodes.base.block_link import BlockLink
 from robot_contact_control.nodes.base.diagnostics import ERROR, OK, WARN
 from robot_contact_control.nodes.base.parameters import plain
 from robot_contact_control.nodes.base.schema import RECORDING
+from robot_contact_control.nodes.messages.robot import MARKS
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.parameters.supervisor_schema import SUPERVISOR
@@ -26,6 +28,7 @@ from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.realtime.shared import HOST, RECORDER
 from robot_contact_control.recording.write.black_box import BlackBox
 from robot_contact_control.recording.write.heap import return_large_buffers
+from robot_contact_control.robot.marks import Mark
 
 _PERIOD = 0.2  # s; the ring holds seconds
 _ANSWER_TIME = 2.0  # s
@@ -60,6 +63,7 @@ class RecorderNode(ArmNode):
             node: self.create_client(GetParameters, f"{node}/get_parameters") for node in _OWNERS
         }
         self.create_subscription(ParameterEvent, "/parameter_events", self._on_parameters, 1000)
+        self.create_subscription(String, MARKS, self.refusing(MARKS, self._on_mark), 1000)
         self._link = BlockLink(self.get_namespace(), RECORDER, self.settings.arm)
 
     def on_settings(self, settings: Settings) -> None:
@@ -139,6 +143,10 @@ class RecorderNode(ArmNode):
         self._unknown[node] = time.monotonic() + _ANSWER_TIME
         self._questions[node] = client.call_async(GetParameters.Request(names=names))
         self._questions[node].add_done_callback(take)
+
+    def _on_mark(self, message: String) -> None:
+        if self._box:
+            self._box.add_mark(Mark.from_json(message.data))
 
     def _on_parameters(self, event: ParameterEvent) -> None:
         namespace, _, node = event.node.rpartition("/")

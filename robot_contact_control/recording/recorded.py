@@ -23,6 +23,7 @@ from robot_contact_control.recording.read.bag_files import (
     bag_files,
     read_batches,
 )
+from robot_contact_control.robot.marks import Mark, enter
 
 _logger = logging.getLogger(__name__)
 
@@ -59,6 +60,7 @@ class Recording:
         self.parameters: list[tuple[float, dict[str, Any]]] = []
         self.events: list[tuple[float, dict[str, str]]] = []
         self.notes: list[tuple[float, str]] = []
+        self.marks: list[Mark] = []
         self.incidents: list[Incident] = []
         self.damage: list[str] = []
         self.lost = 0
@@ -114,6 +116,8 @@ class Recording:
             self.parameters.append((time, json.loads(message.data)))
         elif topic == topics.NOTES:
             self.notes.append((time, message.data))
+        elif topic == topics.MARKS:
+            enter(self.marks, Mark.from_json(message.data))
         elif topic == topics.INCIDENTS:
             self.incidents.append(Incident.from_json(time, message.data))
         elif topic == topics.LOST:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from robot_contact_control.checks import within
@@ -27,6 +28,28 @@ class Recovering(Protocol):
         """Return at the trajectory's goal, or raise."""
 
 
+@dataclass(frozen=True)
+class _Holds:
+    """Which of the cycle's interruptions a robot goes on after, and which it has been told of.
+
+    `own` is the serial of a stop, release or reset of its own that it has not seen take effect.
+    """
+
+    accepted: int
+    told: int
+    own: int | None = None
+    goes_on: bool = False  # after that command
+
+    def seeing(self, state: RobotState) -> "_Holds":
+        """Return the account once this state is known."""
+        if self.own is None or state.command_serial < self.own:
+            return self
+        free = self.goes_on and not state.latched
+        ours = state.fault in (None, "stop_requested") and state.phase != "reflex"
+        count = state.interruptions
+        return _Holds(count if free else self.accepted, count if ours else self.told)
+
+
 class Clock:
     """Each of `on_tick` is shown the state after every tick. It may command, but not wait.
 
@@ -39,8 +62,7 @@ class Clock:
         self.on_note: list[Callable[[str], object]] = []
         self.recovery: Recovering | None = None
         self.in_hook = self.closed = False
-        self._accepted = self._told = link.state.interruptions
-        self._own: tuple[int, bool] | None = None
+        self._holds = _Holds(seen := link.state.interruptions, seen)
 
     @property
     def state(self) -> RobotState:
@@ -51,22 +73,15 @@ class Clock:
     def trouble(self) -> str:
         """Why the arm would not take a target from this robot; else nothing."""
         state = self.state
-        if self._own is not None:
-            serial, goes_on = self._own
-            if state.command_serial < serial:
-                return "" if goes_on else "the arm is entering the safe hold; call reset"
-            self._own = None
-            if goes_on and not state.latched:
-                self._accepted = state.interruptions
-            if state.fault in (None, "stop_requested") and state.phase != "reflex":
-                self._told = state.interruptions
+        if (holds := self._holds.seeing(state)).own is not None:
+            return "" if holds.goes_on else "the arm is entering the safe hold; call reset"
         if not state.enabled:
             return "the controller is not active; activate it"
         if self.recovery and (verdict := self.recovery.verdict):
             return verdict
         if state.latched:
             return f"the arm is in the safe hold ({state.fault or 'reflex'}): {state.message}"
-        if state.interruptions != self._accepted:
+        if state.interruptions != holds.accepted:
             return "the arm has been stopped and set free meanwhile; call reset to go on"
         return ""
 
@@ -78,12 +93,14 @@ class Clock:
     def require_free(self) -> None:
         """Raise `SkillError` unless the arm would take a target."""
         if trouble := self.trouble:
-            self._told = self.state.interruptions
+            state = self.state
+            self._holds = replace(self._holds.seeing(state), told=state.interruptions)
             raise SkillError(trouble)
 
     def accept_holds(self, seen: RobotState | None = None) -> None:
         """Go on after the holds up to a state. For code that follows them itself."""
-        self._accepted = self._told = (seen or self.state).interruptions
+        count = (seen or self.state).interruptions
+        self._holds = replace(self._holds, accepted=count, told=count)
 
     def unhook(self, *hooks: Callable[..., object]) -> None:
         """Take these out of `on_tick` and of the link's lists, wherever they are."""
@@ -106,7 +123,7 @@ class Clock:
         self.in_hook = True
         try:
             self.link.advance(most)
-            state = self.state
+            self._holds = self._holds.seeing(state := self.state)
             for hook in tuple(self.on_tick):
                 hook(state)
         finally:
@@ -136,11 +153,12 @@ class Clock:
 
     def await_own(self, serial: int, goes_on: bool, wait: bool = True) -> None:
         """Take a command's interruption for this robot's own, and wait for it outside a hook."""
-        self._own = serial, goes_on
+        self._holds = replace(self._holds.seeing(self.state), own=serial, goes_on=goes_on)
         for _ in self._countdown(_ANSWER_TIME if wait and not self.in_hook else 0.0):
             if self.state.command_serial >= serial:
                 break
             self.tick()
+        self._holds = self._holds.seeing(self.state)
 
     @contextmanager
     def without_hooks(self) -> Iterator[None]:
@@ -164,7 +182,8 @@ class Clock:
         """A hold is reported once, so that the script can then watch the arm in it."""
         countdown = self._countdown(limit)
         while not condition(state := self.state):
-            untold = self.trouble and self._own is None and self._told != self.state.interruptions
+            holds = self._holds.seeing(state)
+            untold = holds.own is None and holds.told != state.interruptions and self.trouble
             if untold or (self.recovery and self.recovery.verdict):
                 self.require_free()
             if (left := next(countdown, None)) is None:

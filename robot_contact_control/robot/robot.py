@@ -2,7 +2,7 @@
 
 import importlib.util
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from robot_contact_control.robot import moves
 from robot_contact_control.robot.clock import Clock
 from robot_contact_control.robot.link import GOALS, TICK, Answer, Link
 from robot_contact_control.robot.lockstep import LockstepLink, first_reading
+from robot_contact_control.robot.marks import EPISODE, SKILL, Marker, checked_text
 
 _ZEROING_TIME = 2.0  # s
 _LETTING_GO_TIME = 0.3  # s
@@ -33,6 +34,7 @@ class Robot(Clock):
     def __init__(self, link: Link) -> None:
         super().__init__(link)
         self.serial = 0  # of this robot's newest command
+        self.marker = Marker(lambda: max(self.state.time, self.link.now()))
         self._saved: list[dict[str, Any]] = []
 
     @classmethod
@@ -60,7 +62,9 @@ class Robot(Clock):
             raise RunError("Robot.connect needs ROS 2: source it, or install the `ros` extra")
         from robot_contact_control.nodes.clients.robot_link import RosLink
 
-        return cls(RosLink.connect(namespace, within("timeout", timeout, 0, 3600)))
+        robot = cls(link := RosLink.connect(namespace, within("timeout", timeout, 0, 3600)))
+        robot.marker.on_mark.append(link.send_mark)
+        return robot
 
     @classmethod
     def drive(cls, controller: Controller, plant: Any) -> "Robot":
@@ -102,6 +106,7 @@ class Robot(Clock):
         self.on_tick.clear()
         try:
             self.finish(interrupted)
+            self.end_episode("interrupted" * interrupted)
         finally:
             self.closed = True
             self.link.close()
@@ -272,8 +277,27 @@ class Robot(Clock):
         from robot_contact_control.skills.registry import bind
 
         call = bind(skill, arguments)
-        with self._ending_on_error():
+        name = skill if isinstance(skill, str) else getattr(skill, "__name__", "skill")
+        self.require_open()
+        with self.marker.marking(SKILL, name), self._ending_on_error():
             return call(self)
+
+    def start_episode(self, name: str = "") -> None:
+        """Mark the start of an episode in any recording, and end the one that is under way."""
+        self.require_open()
+        checked_text("an episode's name", name)
+        self.end_episode()
+        self.marker.start(EPISODE, name)
+
+    def end_episode(self, outcome: str = "") -> None:
+        """Mark the end of the episode, if one is under way. `outcome` is free text."""
+        self.marker.end_all(EPISODE, checked_text("an episode's outcome", outcome))
+
+    def recording(self, path: str | Path) -> AbstractContextManager[object]:
+        """Record a `with` of a simulated robot to a new .mcap file."""
+        from robot_contact_control.recording.write.scripted import recording_of
+
+        return recording_of(self, path)
 
     def _command(self, name: str, **arguments: Any) -> Answer:
         self.require_open()

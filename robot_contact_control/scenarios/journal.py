@@ -10,7 +10,6 @@ from robot_contact_control.planning.motion import Pose
 from robot_contact_control.recording.incidents import FAILURE, Incident
 from robot_contact_control.recovery.status import Report, State
 from robot_contact_control.robot.robot import Robot
-from robot_contact_control.robot.state import RobotState
 from robot_contact_control.simulation.ground_truth import Truths
 from robot_contact_control.skills.picking.states import TaskReport
 
@@ -33,21 +32,15 @@ class Journal:
             recorder.on_incident = self._take_incident
 
     def follow(self, robot: Robot) -> None:
-        """Take a robot's notes, its contacts, and each change of its parameters."""
+        """Take a robot's notes, its contacts, its marks, and each change of its parameters."""
         robot.on_note.append(lambda text: self.add_note(robot.state.time, text))
         robot.link.on_event.append(self.add_event)
         if (recorder := self._recorder) is None:
             return
-        known, since = robot.parameters, robot.state.time
+        from robot_contact_control.recording.write.scripted import parameter_hook
 
-        def compare(state: RobotState) -> None:
-            nonlocal since
-            if changes := {k: v for k, v in robot.link.parameters.items() if known.get(k) != v}:
-                recorder.add_parameters(since, changes)
-                known.update(changes)
-            since = state.time
-
-        robot.on_tick.insert(0, compare)
+        robot.on_tick.insert(0, parameter_hook(recorder, robot))
+        robot.marker.on_mark.append(recorder.add_mark)
 
     def add_records(self, records: Any, lost: int = 0) -> None:
         """Take the cycle's records, and the number that were missed before them."""

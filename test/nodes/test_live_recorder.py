@@ -7,13 +7,17 @@ import pytest
 from mcap.reader import make_reader
 from nodes.live_rig import live, lone_node
 
-from robot_contact_control.errors import ContactControlError
+from robot_contact_control import ContactControlError, Robot
 from robot_contact_control.realtime.shared import HOST, is_held
 from robot_contact_control.recording.report.overview import Overview
 from robot_contact_control.recording.report.page import faults, write_report
 from robot_contact_control.simulation.live import Simulation
 
 pytestmark = pytest.mark.live
+
+
+def linger(robot):
+    robot.sleep(0.3)
 
 
 def test_it_saves_a_fault_records_on_request_and_can_be_killed(tmp_path):
@@ -33,7 +37,15 @@ def test_it_saves_a_fault_records_on_request_and_can_be_killed(tmp_path):
         rig.set({"record.enabled": True}, "recorder")
         rig.diagnosed("run-", node="recorder")
         rig.set({"limits.force": 77.0})
-        rig.run(1.0)
+        with Robot.connect(rig.session.namespace) as robot:
+            with pytest.raises(ContactControlError, match="up --record"), robot.recording("a.mcap"):
+                pass
+            robot.start_episode("first")
+            around = [rig.record.time]
+            robot.run(linger)
+            around.append(rig.record.time)
+            robot.end_episode("success")
+            robot.marker.start("skill", "abandoned")  # as by a script that dies
         rig.client.sleep(0.5)
         before = int(rig.status("recorder")["cycles"])
         rig.until(lambda: int(rig.status("recorder")["cycles"]) > before + 500)
@@ -51,6 +63,10 @@ def test_it_saves_a_fault_records_on_request_and_can_be_killed(tmp_path):
     assert overview.cycles > before + 500 and overview.recording.lost == 0
     np.testing.assert_allclose(overview.curves["step"].peak(), 1.0, atol=1e-6)
     assert overview.recording.parameters[-1][1]["limits.force"] == 77.0
+    episode, skill, abandoned = overview.recording.marks
+    assert (episode.name, episode.outcome, skill.name) == ("first", "success", "linger")
+    assert around[0] - 0.1 < skill.start < skill.end - 0.2 and skill.end < around[1] + 0.1
+    assert "lost the script" in abandoned.outcome
     with killed.open("rb") as stream:
         assert len(list(make_reader(stream).iter_messages("/joint_states"))) == overview.cycles
 

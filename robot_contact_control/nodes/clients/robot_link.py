@@ -35,6 +35,7 @@ from robot_contact_control.planning.safe_speed import Reflexes
 from robot_contact_control.realtime.shared import block_path
 from robot_contact_control.realtime.trajectories import condensed, is_long
 from robot_contact_control.robot.link import TICK, Answer, Seen
+from robot_contact_control.robot.marks import Mark
 from robot_contact_control.robot.state import RobotState
 
 _CONTROLLER = "contact_controller"
@@ -148,6 +149,11 @@ class RosLink:
             raise
         for node, changes in by_node.items():
             self._note(self.client.get_parameters(node, list(changes)))
+
+    def send_mark(self, mark: Mark) -> None:
+        """Have the node tell its recorder of a mark. A link that is cut raises nothing here."""
+        with suppress(ContactControlError):
+            self._ask("mark", {"text": mark.to_json()}, _ATTENTION)
 
     def close(self) -> None:
         """Say goodbye, and leave ROS."""

@@ -29,6 +29,7 @@ from robot_contact_control.nodes.messages import robot as messages
 from robot_contact_control.parameters.configuration import ROS_ONLY, owner_of
 from robot_contact_control.planning.safe_speed import Reflexes
 from robot_contact_control.robot.link import GOALS, Answer, carry_out
+from robot_contact_control.robot.marks import Mark, enter
 from robot_contact_control.robot.state import RobotState
 
 _NODES = {
@@ -38,13 +39,16 @@ _NODES = {
 }
 _MOST_CLIENTS = 32
 _MOST_WAITING = 64
+_MOST_MARKS = 64  # under way, of one client
 _LOST = "the controller has lost this Robot, or has restarted; connect again"
+_DIED = "failed: the controller has lost the script"
 
 
 @dataclass
 class _Client:
     heard: float = field(default_factory=time.monotonic)
     restore: Mapping[str, Any] = field(default_factory=dict)  # the parameters, should it die
+    marks: list[Mark] = field(default_factory=list)  # under way
 
 
 class Robots:
@@ -63,6 +67,7 @@ class Robots:
         self._setters: dict[str, Any] = {}
         self._waiting: queue.Queue[tuple[dict[str, Any], int]] = queue.Queue(_MOST_WAITING)
         self._publisher = node.create_publisher(String, messages.STATE, messages.DEPTH)
+        self._marks = node.create_publisher(String, messages.MARKS, messages.DEPTH)
         lane = node.add_lane("robots", takes_turns=False)
         take = node.refusing(messages.COMMANDS, self._take)
         node.create_subscription(
@@ -151,6 +156,11 @@ class Robots:
             raise SkillError(_LOST)
         if name == "reflexes":
             return {"reflexes": vars(Reflexes.from_block(self._link().block))}
+        if name == "mark":
+            enter(client.marks, mark := Mark.from_json(arguments["text"]), keep_ended=False)
+            del client.marks[_MOST_MARKS:]
+            self._marks.publish(String(data=mark.to_json()))
+            return {}
         if name == "goodbye":
             self._forget(who)
             return {}
@@ -231,8 +241,13 @@ class Robots:
             raise ContactControlError(result.reason)
 
     def _forget(self, who: str) -> None:
-        """Put back what a client had changed for a while. Its lease is the cycle's concern."""
-        restore = self._clients.pop(who).restore
+        """End a client's marks, and put back what it had changed. The cycle sees to its lease."""
+        client = self._clients.pop(who)
+        with suppress(ContactControlError):
+            for mark in reversed(client.marks):
+                now = float(self._link().block.output.time)
+                self._marks.publish(String(data=mark.ended(now, _DIED).to_json()))
+        restore = client.restore
         for node in {owner_of(name) for name in restore}:
             values = {name: value for name, value in restore.items() if owner_of(name) == node}
             try:

@@ -12,6 +12,7 @@ from robot_contact_control.errors import ContactControlError
 from robot_contact_control.robot.state import RobotState
 
 COMMANDS, STATE = "contact_controller/robot_commands", "contact_controller/robot_state"
+MARKS = "contact_controller/marks"
 VERSION = 1
 DEPTH = 50
 RENEWAL_TIME = 0.02  # s between a client's signs of life

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.recording.write.fault_files import FaultFile
 from robot_contact_control.recording.write.live_file import Batch, LiveFile, dated_name
 from robot_contact_control.recording.write.recorder import Recorder
+from robot_contact_control.robot.marks import Mark, enter
 
 CYCLES_BEFORE_FAULT = 10_000
 CYCLES_AFTER_FAULT = 1_000
+_MOST_MARKS = 1000  # that wait for a batch, and that are under way
 LOOP_LOST = "loop_lost"
 _LOOP_LOST_TEXT = (
     "the control loop's process ended after this cycle, while it was in control of the arm; "
@@ -40,6 +43,8 @@ class BlackBox:
         self._history: deque[Batch] = deque()
         self._in_history = 0
         self._fault: int | None = None
+        self._marks: deque[Mark] = deque(maxlen=_MOST_MARKS)
+        self._under_way: list[Mark] = []  # before those
 
     @property
     def recorder(self) -> Recorder | None:
@@ -58,6 +63,10 @@ class BlackBox:
         """Note the values that hold from now on."""
         if any(_listed(self._parameters.get(name)) != value for name, value in changes.items()):
             self._parameters = {**self._parameters, **changes}
+
+    def add_mark(self, mark: Mark) -> None:
+        """Take the start or the end of an episode or a skill. It goes with the next records."""
+        self._marks.append(mark)
 
     def start(self) -> None:
         """Record every cycle to a new file, or raise."""
@@ -88,6 +97,7 @@ class BlackBox:
     ) -> None:
         """Take the next records, the number lost before them, and the loop's timing."""
         batch = Batch(records, self._tracker.feed(records), lost, timing, self._parameters)
+        batch = self._with_marks(batch) if len(records) else batch
         causes = [cause for cause in self._new_faults(records) if cause not in ignored]
         if self._run:
             self._run.write(batch)
@@ -116,6 +126,7 @@ class BlackBox:
         for fault in self._faults.values():
             fault.end()
         self._history.clear()
+        self._under_way.clear()
         self._in_history, self._fault = 0, None
         self.tidy()
 
@@ -126,6 +137,13 @@ class BlackBox:
                 self.last_file = fault.path
             if fault.is_saved:
                 del self._faults[cause]
+
+    def _with_marks(self, batch: Batch) -> Batch:
+        batch = replace(batch, under_way=tuple(self._under_way), marks=tuple(self._marks))
+        while self._marks:
+            enter(self._under_way, self._marks.popleft(), keep_ended=False)
+        del self._under_way[:-_MOST_MARKS]
+        return batch
 
     def _new_faults(self, records: Any) -> list[Fault]:
         if not len(faults := records["fault"]):

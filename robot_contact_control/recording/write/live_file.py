@@ -11,6 +11,7 @@ from robot_contact_control.recording.incidents import FAULT, Incident
 from robot_contact_control.recording.new_files import unused_name
 from robot_contact_control.recording.topics import LOOP_TIMING
 from robot_contact_control.recording.write.recorder import Recorder
+from robot_contact_control.robot.marks import Mark
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Batch:
     lost: int
     timing: tuple[float, float, float]
     parameters: dict[str, Any]  # shared between batches until one changes
+    under_way: tuple[Mark, ...] = ()  # before it, with which a file that starts here begins
+    marks: tuple[Mark, ...] = ()
     ending: Incident | None = None  # what ended the loop, and so is in none of its records
 
     def ending_in(self, name: str, text: str) -> "Batch":
@@ -40,7 +43,7 @@ class LiveFile:
 
     def __init__(self, path: Path, settings: Settings, parameters: dict[str, Any]) -> None:
         self.recorder = Recorder(unused_name(path), settings, parameters)
-        self._parameters = parameters
+        self._parameters, self._begun = parameters, False
 
     def write(self, batch: Batch) -> None:
         """Add a batch. One without records flushes what waits."""
@@ -52,6 +55,9 @@ class LiveFile:
         if batch.parameters is not self._parameters:
             recorder.add_parameters(times[0], batch.parameters)
             self._parameters = batch.parameters
+        for mark in batch.marks if self._begun else batch.under_way + batch.marks:
+            recorder.add_mark(mark)
+        self._begun = True
         for event in batch.events:
             recorder.add_event(event)
         recorder.add_records(batch.records)

@@ -25,6 +25,7 @@ from robot_contact_control.recording import cdr, topics
 from robot_contact_control.recording.incidents import FAILURE, Incident, IncidentTracker
 from robot_contact_control.recording.write.mcap_writer import McapWriter
 from robot_contact_control.recording.write.transforms import Transforms
+from robot_contact_control.robot.marks import Mark
 
 FLUSH_PERIOD = 0.2  # s of wall time for which data may wait in memory, while more keeps coming
 _CHUNK_CYCLES = 1000
@@ -135,6 +136,12 @@ class Recorder:
     def add_note(self, time: float, text: str) -> None:
         """Add a line for the report's timeline."""
         self._keep_text(time, topics.NOTES, text.encode(errors="replace").decode())
+
+    def add_mark(self, mark: Mark) -> None:
+        """Add the start or the end of an episode or a skill. It may be older than the file."""
+        time = mark.start if mark.end is None else mark.end
+        earlier = self._time is None and not self._records
+        self._keep_text(None if earlier else time, topics.MARKS, mark.to_json())
 
     def add_signal(self, name: str, times: ArrayLike, values: ArrayLike) -> None:
         """Add samples, a number or a row for each time, of something that the cycle cannot see.
