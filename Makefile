@@ -10,7 +10,7 @@ ROS_PINOCCHIO := $(if $(ROS_DISTRO),$(shell $(PYTHON) -c 'import pinocchio; prin
 WORKERS ?= $(shell expr $$(nproc) + 1)
 PARALLEL := --numprocesses $(WORKERS) --maxprocesses 8 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo install kernels test lint test-viewer test-plugin test-franka test-recordings \
+.PHONY: demo install kernels test lint docs test-install test-viewer test-plugin test-franka test-recordings \
 	test-learning test-cluster test-hybrid clean
 
 demo: install
@@ -40,6 +40,14 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python -m pip install --quiet -r docs/requirements.txt
+	$(BIN)/python -m mkdocs build
+
+# Installs the last commit twice, from a wheel and from git, and follows the tutorial in each.
+test-install: kernels
+	$(BIN)/python -m pytest test/install
 
 # Needs Xvfb and Mesa.
 test-viewer: install
@@ -72,6 +80,6 @@ test-hybrid: install
 	$(BIN)/python -m pytest test/hybrid/extras
 
 clean:
-	rm -rf $(VENV) .venv-gazebo .venv-oldest build *.egg-info
+	rm -rf $(VENV) .venv-gazebo .venv-oldest build site *.egg-info
 
 include conda.mk

@@ -29,7 +29,7 @@
       joint_acceleration: 3.0
       joint_margin: 0.1
       torque_rate: 950.0  # the robot aborts above 1000 Nm/s
-    # For a Franka Hand, through franka_gripper. See "A gripper" in docs/ros.md.
+    # For a Franka Hand, through franka_gripper. See "Grippers" in docs/arms.md.
     # gripper_action: franka_gripper/gripper_action
     # gripper_kind: franka_hand
     # gripper_scale: 0.5  # the action's position is one finger's

@@ -29,7 +29,7 @@
       acceleration: 1.0
       joint_speed: 0.8
       joint_acceleration: 1.0
-    # For a Robotiq 2F-85. See "A gripper" in docs/ros.md. Kinova's gripper controller drops a
+    # For a Robotiq 2F-85. See "Grippers" in docs/arms.md. Kinova's gripper controller drops a
     # goal's force, so set the force in the driver.
     # gripper_action: robotiq_gripper_controller/gripper_cmd
     # gripper_offset: 0.8  # rad, closed

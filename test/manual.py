@@ -19,13 +19,14 @@ from pathlib import Path
 import tomllib
 import yaml
 
-from robot_contact_control import Robot
+from robot_contact_control import ContactControlError, Robot
 from robot_contact_control.cli import main as cli
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 _FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.S | re.M)
+_ABSENT = (ModuleNotFoundError, ContactControlError)  # how a missing extra shows
 _PLACEHOLDER = re.compile(r"\b[A-Z]{3,}\b")
 
 
@@ -44,9 +45,10 @@ class Block:
         return found and found[1]
 
     @property
-    def extra(self):
-        found = re.match(r"the (\w+) extra", self.marked("Needs") or "")
-        return found and found[1]
+    def need(self):
+        """What the block needs, if anything. Of "the learn extra", that is "learn"."""
+        text = self.marked("Needs")
+        return text and re.sub(r"the (\w+) extra.*", r"\1", text)
 
     def parsed(self):
         """Return the syntax tree, with the page's own line numbers."""
@@ -74,26 +76,19 @@ def commands(block):
     return found
 
 
-def run_page(page, extras=(), shell=False):
+def run_page(page, extras=()):
     """Run a page's Python blocks in order, in an empty folder, and return their names.
 
-    A block that needs something is run only if that is one of `extras`. With `shell`, the
-    `contact-control` commands of the shell blocks are run too.
+    A block that needs something is run only if that is one of `extras`.
     """
     names = {"__name__": "__main__"}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for block in blocks(page):
             if name := block.marked("File"):
                 Path(name).write_text(block.text, encoding="utf-8")
-            elif block.marked("Needs") and block.extra not in extras:
-                continue
-            elif block.language == "python":
+            elif block.language == "python" and block.need in (None, *extras):
                 with _printing(block):
                     exec(compile(block.parsed(), str(page), "exec"), names)
-            elif block.language == "sh" and shell:
-                with _printing(block):
-                    for words in commands(block):
-                        assert words[0] != "contact-control" or cli.main(words[1:]) == 0, words
     return names
 
 
@@ -126,12 +121,12 @@ def _check_python(block):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("robot_contact_control"):
             path = ROOT.joinpath(*node.module.split("."))
             assert path.is_dir() or path.with_suffix(".py").exists(), node.module
-            if not block.extra:
+            with contextlib.suppress(*(_ABSENT if block.need else ())):
                 exec(ast.unparse(node), {})
         elif isinstance(node, ast.Attribute) and ast.unparse(node.value) in ("robot", "Robot"):
             source = importlib.import_module(Robot.__module__).__file__
             known = hasattr(Robot, node.attr) or f"self.{node.attr}" in Path(source).read_text()
-            assert known or block.extra, f"Robot has no {node.attr}"
+            assert known or " extra" in (block.marked("Needs") or ""), f"Robot has no {node.attr}"
 
 
 def _check_shell(block):

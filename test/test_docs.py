@@ -1,16 +1,18 @@
 """The manual matches the code."""
 
+import argparse
 import re
 import runpy
 
 import pytest
-from manual import DOCS, PAGES, check_page, run_page
+from manual import DOCS, PAGES, ROOT, blocks, check_page, run_page
 
+from robot_contact_control.cli import up
+from robot_contact_control.cli.main import SUBCOMMANDS
 from robot_contact_control.kernels.layout.codes import Fault
 from robot_contact_control.nodes.base.schema import EVERY_PARAMETER
 
-BEING_REWRITTEN = """campaign constraints gazebo hybrid impacts learning recording replay
-architecture budget lab planning recovery own_laws"""
+BEING_REWRITTEN = "budget hybrid impacts learning recording replay"
 CURRENT = [page for page in PAGES if page.stem not in BEING_REWRITTEN.split()]
 
 
@@ -28,12 +30,25 @@ def test_the_code_blocks_work(page):
 
 def test_the_tuning_page_names_only_parameters_that_exist():
     named = re.findall(r"`(\w+\.[\w.]+)[`:]", (DOCS / "tuning.md").read_text())
-    listed = (DOCS / "parameters.md").read_text() + (DOCS / "launch.md").read_text()
+    listed = (DOCS / "parameters.md").read_text()
     assert len(named) > 30 and [name for name in named if f"| `{name}`" not in listed] == []
 
 
+def test_every_command_and_every_option_of_up_is_listed():
+    page = (DOCS / "commands.md").read_text()
+    assert [name for name in SUBCOMMANDS if f"`{name}`" not in page] == []
+    up.add_arguments(parser := argparse.ArgumentParser(add_help=False))
+    options = re.findall(r"--[\w-]+", parser.format_usage())
+    assert len(options) > 10 and [option for option in options if f"`{option}" not in page] == []
+
+
+def test_the_law_that_is_shown_is_the_tested_example():
+    shown = blocks(DOCS / "own_laws.md", "python")[0].text
+    assert shown[shown.index("@law") :] in (ROOT / "examples" / "pd_law.py").read_text()
+
+
 def test_every_fault_is_explained():
-    page = (DOCS / "safety.md").read_text()
+    page = (DOCS / "faults.md").read_text()
     assert [fault for fault in Fault if fault and f"`{fault.name.lower()}`" not in page] == []
 
 

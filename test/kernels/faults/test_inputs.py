@@ -1,4 +1,4 @@
-"""Each input is spoilt, in motion and in contact. The rows are those of docs/faults.md."""
+"""Each input is spoilt, in motion and in contact. docs/faults.md quotes the bounds."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The gripper and the item in Gazebo. `pytest -s` prints figures of docs/gazebo.md."""
+"""The gripper and the item in Gazebo. `pytest -s` prints figures of docs/simulation.md."""
 
 from contextlib import ExitStack, closing
 
