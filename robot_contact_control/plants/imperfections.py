@@ -44,7 +44,8 @@ class Gearbox:
     ratio: PerJoint = 100.0  # turns of the motor for one of the joint
     cable: PerJoint = 0.0  # of the rating: a pull that varies with the angle
     phase: PerJoint = 0.0  # rad, of the ripple and of the cable's pull
-    stiffness: PerJoint = 0.0  # ratings per rad; 0 is rigid
+    stiffness: PerJoint = 0.0  # ratings per rad; 0 is rigid, as is a joint without armature
+    damping_ratio: PerJoint = 0.1  # of the link on that spring, while the motor stands
     backlash: PerJoint = 0.0  # rad of play to either side, in an elastic joint
     warm_fall: float = 0.0  # the share by which friction falls from cold to warm
     warm_up_time: float = 600.0  # s of motion, a time constant

@@ -35,7 +35,6 @@ SHAPES = {
     "sphere": mujoco.mjtGeom.mjGEOM_SPHERE,
     "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
 }
-_SPRING_DAMPING_RATIO = 0.05
 
 
 def motor_name(joint: int) -> str:
@@ -236,10 +235,8 @@ def _set_springs(model: mujoco.MjModel, mechanics: Mechanics) -> None:
     for joint, stiffness in enumerate(mechanics.joint_stiffness):
         motor = model.joint(motor_name(joint)).id
         if stiffness:
-            rotor, link = mechanics.armature[joint], mechanics.link_inertia[joint]
-            critical = 2 * math.sqrt(stiffness * rotor * link / (rotor + link))
             # The spring is integrated explicitly and its damper implicitly, so the second
             # term keeps it stable however light the link is.
-            damping = max(_SPRING_DAMPING_RATIO * critical, stiffness * model.opt.timestep)
+            damping = max(mechanics.joint_damping[joint], stiffness * model.opt.timestep)
             model.jnt_stiffness[motor + 1] = stiffness
             model.dof_damping[motor + 1] = damping

@@ -19,6 +19,7 @@ BRAKE_STRENGTH = 2.0  # times the effort limit
 _RATING_PER_MASS = 9.81  # Nm/kg
 _LEAST_INERTIA = 1e-12  # kg and kg m²; simulators refuse a moving body with none
 _LEAST_ROTOR_SHARE = 0.1  # of the link's inertia: a spring needs a mass at both ends
+_SPRING_DAMPING_RATIO = 0.05  # of a plain `joint_stiffness`, between the rotor and the link
 _HEAVIEST_CONTACT = 100.0  # times the lightest: along a direction that the tool cannot move in
 
 
@@ -34,6 +35,7 @@ class Mechanics:
     gearbox: Gearbox  # with arrays
     rating: Array  # the torque that sizes the gearbox
     joint_stiffness: Array  # zero for a rigid joint
+    joint_damping: Array  # beside that spring
     link_inertia: Array  # the mass matrix's diagonal at the start, without armature
     free_inertia: Array  # what each joint feels at the start while the others are free
     tool_position: Array  # at the start
@@ -74,9 +76,13 @@ def true_mechanics(
     link_inertia = np.diag(kinematics.mass_matrix(q))
     gearbox = imperfections.gearbox.for_joints(n)
     rating = np.minimum(arm.effort_limit, _RATING_PER_MASS * arm.moving_mass)
-    springs = imperfections.joint_stiffness or gearbox.stiffness * rating
+    springs = imperfections.joint_stiffness or gearbox.stiffness * rating * (rotors > 0)
     stiffness = np.where(arm.prismatic, 0.0, springs)
     rotors = np.where((stiffness > 0) & (rotors == 0), _LEAST_ROTOR_SHARE * link_inertia, rotors)
+    damping = 2 * np.asarray(gearbox.damping_ratio) * np.sqrt(stiffness * link_inertia)
+    if imperfections.joint_stiffness:
+        between = rotors * link_inertia / (rotors + link_inertia)
+        damping = 2 * _SPRING_DAMPING_RATIO * np.sqrt(stiffness * between)
     jacobian = kinematics.tool_jacobian(q)[:3]
     inverse_mass = np.linalg.pinv(kinematics.mass_matrix(q, rotors))
     return Mechanics(
@@ -88,6 +94,7 @@ def true_mechanics(
         gearbox=gearbox,
         rating=rating,
         joint_stiffness=stiffness,
+        joint_damping=damping,
         link_inertia=link_inertia,
         free_inertia=1 / np.diag(inverse_mass),
         tool_position=kinematics.tool_pose(q)[0],
