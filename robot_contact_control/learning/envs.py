@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from robot_contact_control.checks import checked_index
 from robot_contact_control.errors import ContactControlError, RunError
+from robot_contact_control.gymnasium_ids import register_environments
 from robot_contact_control.learning.actions import SIDEWAYS, checked_actions, physical
 from robot_contact_control.learning.attach import task_of
 from robot_contact_control.learning.episodes import Episode
 from robot_contact_control.learning.forks import ForkedEpisode
 from robot_contact_control.learning.observations import (
     BOUND,
-    PEG_IN_HOLE,
     PICK_AND_PLACE,
     TASKS,
     Observer,
@@ -132,7 +132,4 @@ class ResidualEnv(gymnasium.Env[Observation, Any]):
         raise RunError(f"the trial fails before a policy acts; with seed {self._seed}: {cause}")
 
 
-for _name, _scenario in (("PickAndPlace", PICK_AND_PLACE), ("PegInHole", PEG_IN_HOLE)):
-    gymnasium.register(
-        f"ContactControl/{_name}-v0", f"{__name__}:ResidualEnv", kwargs={"scenario": _scenario}
-    )
+register_environments()

@@ -12,6 +12,7 @@ from robot_contact_control.arrays import as_vector
 from robot_contact_control.checks import within
 from robot_contact_control.controller import Controller
 from robot_contact_control.errors import ContactControlError, RunError, SkillError, unknown_name
+from robot_contact_control.gymnasium_ids import register_environments
 from robot_contact_control.parameters.settings import flatten
 from robot_contact_control.realtime.commander import rotation_from_quaternion
 from robot_contact_control.robot import moves
@@ -36,6 +37,7 @@ class Robot(Clock):
         self.serial = 0  # of this robot's newest command
         self.marker = Marker(lambda: max(self.state.time, self.link.now()))
         self._saved: list[dict[str, Any]] = []
+        register_environments()
 
     @classmethod
     def simulate(
@@ -92,6 +94,10 @@ class Robot(Clock):
             link.close()
             raise
         return cls(link)
+
+    def __deepcopy__(self, memo: object) -> "Robot":
+        """There is only one arm. Gymnasium copies the arguments of an environment."""
+        return self
 
     def __enter__(self) -> "Robot":
         return self

@@ -52,6 +52,8 @@ class RosLink:
     def __init__(self, client: Client, timeout: float) -> None:
         self.client, self._name, self._id = client, secrets.token_hex(8), 0
         self._answers: dict[int, dict[str, Any]] = {}
+        self._posted: deque[tuple[int, float]] = deque()  # each unanswered post's id and time
+        self._refusal = ""  # of a post
         self._values: dict[str, Any] = {}
         self._asked: set[str] = set()  # the other nodes whose parameters are in `_values`
         self._raw: dict[str, Any] = {}
@@ -130,6 +132,21 @@ class RosLink:
             tables = condensed(bare, state.q, reference=state.reference, **arguments)
             arguments = dict(zip(("times", "positions", "velocities"), tables, strict=True))
         return Answer(*self._ask(name, arguments)["answer"])
+
+    def post(self, name: str, arguments: Mapping[str, Any]) -> None:
+        """Send a command without waiting for its answer. The next post raises any refusal."""
+        self._catch_up()
+        if refusal := self._refusal:
+            self._refusal = ""
+            raise SkillError(refusal)
+        self._send(name, arguments)
+        self._posted.append((self._id, time.monotonic()))
+
+    @property
+    def unanswered_for(self) -> float:
+        """The age of the oldest post that has no answer."""
+        self._catch_up()
+        return time.monotonic() - self._posted[0][1] if self._posted else 0.0
 
     def set_parameters(self, values: Mapping[str, Any], restore: Mapping[str, Any]) -> None:
         """Set each node's in turn, and undo that if one refuses."""
@@ -237,7 +254,17 @@ class RosLink:
         if "state" in content:
             self._raw, self._state, self._heard = content["state"], None, time.monotonic()
         if "id" in content:
-            self._answers[content["id"]] = content
+            self._take_answer(content)
+
+    def _take_answer(self, answer: dict[str, Any]) -> None:
+        """Posts are answered in order. An awaited command makes the refusals before it old news."""
+        newest = None
+        while self._posted and self._posted[0][0] <= answer["id"]:
+            newest, _ = self._posted.popleft()
+        if newest == answer["id"]:
+            self._refusal = self._refusal or answer.get("error", "")
+        else:
+            self._answers[answer["id"]], self._refusal = answer, ""
 
     def _keep(self, tell: Callable[[Any], None], message: Any) -> None:
         """Hooks may command, which they cannot from inside a callback."""
