@@ -80,6 +80,7 @@ test-hybrid: install
 	$(BIN)/python -m pytest test/hybrid/extras
 
 clean:
-	rm -rf $(VENV) .venv-gazebo .venv-oldest build site *.egg-info
+	rm -rf $(VENV) .venv-gazebo .venv-lerobot .venv-oldest build site *.egg-info \
+		lerobot_plugin/build lerobot_plugin/*.egg-info
 
 include conda.mk

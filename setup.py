@@ -61,6 +61,10 @@ setup(
         "ros": ["ros-jazzy-rclpy[fastrtps]==7.1.6", "ros-jazzy-common-interfaces==5.3.6"],
         "franka": ["pylibfranka>=0.21"],
         "learn": ["gymnasium>=1.0", "stable-baselines3>=2.4", "torch>=2.3"],
+        "lerobot": [  # to be installed together with ./lerobot_plugin
+            "lerobot==0.4.4; python_version < '3.12'",
+            "lerobot[core_scripts,training]>=0.5; python_version >= '3.12'",
+        ],
         "collocate": ["casadi>=3.6"],
         "identify": ["scikit-learn>=1.4"],
         "cluster": ["ray>=2.30"],

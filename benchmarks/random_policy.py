@@ -69,7 +69,7 @@ def run(seconds, seed, arm="arm6", plant="realistic", surface=1e6, parameters=No
                 outcomes[info["outcome"]] += 1
                 if robot.state.fault:
                     print(f"{robot.state.time:.2f} s: {info['message']}")
-                    robot.sleep(0.5)
+                    robot.let_pass(0.5)
                     robot.reset()
                 env.reset()
         return {

@@ -24,6 +24,7 @@ SUBCOMMANDS = {
     "tune": "get or set the live nodes' parameters",
     "run": "run a skill on the live arm, or in a simulator",
     "jog": "move the arm with the keyboard or a joystick",
+    "lead": "guide one live arm by hand, and have another follow it",
     "crisp": "let crisp_py's programs drive the live arm",
     "init": "write a parameter file for an arm",
     "commission": "lead from a running driver to a checked parameter file",

@@ -15,12 +15,15 @@ from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.stiffness import stiffness_of
 from robot_contact_control.robot.robot import Robot
 from robot_contact_control.skills.compliant.gains import servo_damping
+from robot_contact_control.skills.compliant.vectors import between
 
 _SPRING_SHARE = 0.4  # of `limits.force` along each axis, which makes 0.7 along all three at once
 _IMPACT_SHARE = 0.7  # of `limits.force`
 _SAG_SHARE = 0.75  # of the spring's bound that the model's errors may use up
+_SERVO_MARGIN = 2.5  # on the least damping with which a servo is stable on a surface
 _LEVER = 0.15  # m from an axis of turning to what may hit first
 _JOINT_FACTOR = 2.0  # by which a joint may turn faster than the tool
+_HEAVIEST = 3.0  # times the arm's mass, in a direction in which it can hardly move
 _BOX = "limits.workspace.min", "limits.workspace.max"
 _BOX_MARGIN = 0.0015  # m
 _SLOWEST, _SLOWEST_TURN = 0.005, 0.02  # m/s and rad/s, the least that the limits accept
@@ -49,12 +52,14 @@ def bounded_spring(robot: Robot, contact: bool) -> dict[str, Any]:
     if takes_positions(robot) and not contact:
         return {"mode": "position"}
     if takes_positions(robot):
-        damping = servo_damping(robot, values["approach.stiffness"])
+        least = servo_damping(robot, values["approach.stiffness"])
+        damping = between(least, spring_force(robot) / _SLOWEST, _SERVO_MARGIN * least)
         return {
             "mode": "admittance",
             "admittance.selected_axes": [True] * 3 + [False] * 3,
             "admittance.stiffness": [*np.diag(stiffness_of(values))[:3], 0.0, 0.0, 0.0],
             "admittance.damping": [damping] * 3 + list(values["admittance.damping"][3:]),
+            "chatter.reaction": "report",  # calming adds damping, and so force at the same speed
             "limits.speed": _lowered(values["limits.speed"], spring_force(robot) / damping),
         }
     most = np.repeat([spring_force(robot), values["hold.moment"]], 3)
@@ -63,8 +68,8 @@ def bounded_spring(robot: Robot, contact: bool) -> dict[str, Any]:
     return {"mode": "impedance", "impedance.max_wrench": bound.tolist()}
 
 
-def gentle_speeds(robot: Robot) -> dict[str, Any]:
-    """Return the limits at which a hit on a surface of `approach.stiffness` is no fault.
+def gentle_speeds(robot: Robot, most: float) -> dict[str, Any]:
+    """Return limits, up to `most`, at which a hit on the stiffest surface is no fault.
 
     A `limits.impact_force` that the user has set says how hard it may be.
     """
@@ -74,8 +79,8 @@ def gentle_speeds(robot: Robot) -> dict[str, Any]:
         damping = servo_damping(robot, values["approach.stiffness"])
         speed = impact * _SPRING_SHARE / _IMPACT_SHARE / damping
     else:
-        speed = touch_speed(impact, values["approach.stiffness"], lightest_mass(robot))
-    speed = _lowered(values["limits.speed"], speed)
+        speed = touch_speed(impact, values["approach.stiffness"], tool_masses(robot)[0])
+    speed = _lowered(values["limits.speed"], min(speed, most))
     turning = min(values["limits.angular_speed"], max(speed / _LEVER, _SLOWEST_TURN))
     joints = np.where(robot.arm.prismatic, _JOINT_FACTOR * speed, _JOINT_FACTOR * turning)
     return {
@@ -96,12 +101,14 @@ def inner_box(robot: Robot) -> dict[str, Any]:
     return dict(zip(_BOX, (lower.tolist(), upper.tolist()), strict=True))
 
 
-def lightest_mass(robot: Robot) -> float:
-    """Return the mass that the tool now seems to have, in the direction where that is least."""
+def tool_masses(robot: Robot) -> tuple[float, float]:
+    """Return the least and the most mass that the tool now seems to have, over all directions."""
     kinematics, q = Kinematics(robot.arm), robot.state.q
     jacobian = kinematics.tool_jacobian(q)[:3]
     mass = kinematics.mass_matrix(q, np.add(robot.parameters["robot.armature"], 1e-6))
-    return float(1 / np.linalg.eigvalsh(jacobian @ np.linalg.solve(mass, jacobian.T))[-1])
+    mobilities = np.linalg.eigvalsh(jacobian @ np.linalg.solve(mass, jacobian.T))
+    least, most = 1 / mobilities.clip(1 / (_HEAVIEST * robot.arm.moving_mass))[[-1, 0]]
+    return float(least), float(most)
 
 
 def linear_stiffness(robot: Robot) -> Array:

@@ -17,11 +17,12 @@ from robot_contact_control.parameters.stiffness import DIAGONAL, MATRIX, stiffne
 from robot_contact_control.robot.moves import come_to_rest
 from robot_contact_control.robot.robot import Robot
 from robot_contact_control.robot.state import RobotState
-from robot_contact_control.skills.compliant.vectors import capped, length
+from robot_contact_control.skills.compliant.vectors import ZERO, capped, length, unit
 
 RATES = 5.0, 200.0  # Hz
 SOFTEST, STIFFEST = np.repeat([250.0, 7.5], 3), np.repeat([4000.0, 120.0], 3)  # N/m and Nm/rad
 _JOINT_GAIN = 0.5  # of a joint's remaining way, in each period
+_FEELING_TIME = 0.3  # s; a servo that answered its force at once would bounce
 _LONGEST_PERIOD = 1 / RATES[0]
 _NEW_STIFFNESS = 0.01  # the relative change that is worth sending
 _NEW_OPENING = 0.0005  # m
@@ -93,6 +94,7 @@ class Driver:
         self._stack = ExitStack()
         self.started = self.engaged = False
         self._opening: float | None = None
+        self._push = ZERO
         self._sent_at = self._due = -np.inf
 
     def start(self) -> None:
@@ -101,17 +103,14 @@ class Driver:
         robot.require_free()
         self.stiffness = self._home_stiffness = np.diag(stiffness_of(robot.parameters))
         values = compliance.bounded_spring(robot, self.contact)
-        speeds = compliance.gentle_speeds(robot)
-        speeds["limits.speed"] = min(speeds["limits.speed"], values.get("limits.speed", np.inf))
+        values |= compliance.gentle_speeds(robot, values.get("limits.speed", np.inf))
         if self._sets_stiffness:
             self.stiffness = self._home_stiffness = self.stiffness.clip(SOFTEST, STIFFEST)
             values |= {DIAGONAL: self.stiffness.tolist(), MATRIX: [0.0] * 36}
-        self._stack.enter_context(
-            using_while_open(robot, values | speeds | compliance.inner_box(robot))
-        )
+        self._stack.enter_context(using_while_open(robot, values | compliance.inner_box(robot)))
         self.limits, self.started = robot.parameters, True
         self.force = compliance.spring_force(robot)
-        self.speed, self.turning = speeds["limits.speed"], speeds["limits.angular_speed"]
+        self.speed, self.turning = values["limits.speed"], values["limits.angular_speed"]
         robot.sleep(self.limits["ramp_time"])
         self.home = robot.state
 
@@ -128,9 +127,9 @@ class Driver:
             self.robot.set_target(position, pin.Quaternion(action.pose.rotation).coeffs())
         elif action.twist is not None:
             linear, angular = action.twist.reshape(2, 3)
-            ahead = state.reference_position + period * capped(linear, self.speed)
-            linear = (self._leashed(state, ahead) - state.reference_position) / period
-            twist = [*capped(linear, self.speed), *capped(angular, self.turning)]
+            linear = capped(linear, self.speed)
+            linear -= self._too_deep(state, linear, period)
+            twist = [*linear, *capped(angular, self.turning)]
             self.robot.set_target(twist=twist)
         elif action.joints is not None:
             self.robot.set_target(joint_velocities=self._towards(state, action.joints, period))
@@ -211,16 +210,27 @@ class Driver:
         lasted, self._sent_at = state.time - self._sent_at, state.time
         return state, min(max(lasted, self.period), _LONGEST_PERIOD)
 
-    def _leash(self) -> float:
-        """Return the stretch that bounds a servo's force, or beyond which a spring gains none."""
-        stiffness = self.stiffness[:3].clip(1.0)
-        return float(self.force / (stiffness.max() if self._servo else stiffness.min()))
-
     def _leashed(self, state: RobotState, position: Array, always: bool = False) -> Array:
-        """In a contact, keep a target from sinking ever deeper into the surface."""
-        way = position - state.position
-        most = self._leash() if state.in_contact or always else 2 * self.robot.arm.reach
+        """In a contact, keep a target no deeper in the surface than the spring's bound needs."""
+        stiffness, way = self.stiffness[:3].clip(1.0), position - state.position
+        most = 2 * self.robot.arm.reach
+        if state.in_contact or always:
+            most = self.force / (2 * stiffness.max() if self._servo else stiffness.min())
         return state.position + capped(way, most) if length(way) > most else position
+
+    def _too_deep(self, state: RobotState, velocity: Array, period: float) -> Array:
+        """Return the part of the tool's velocity that would only wind the spring up."""
+        if self._servo:  # whose state shows no stretch, and whose damper presses too
+            felt = -state.external_wrench[:3] * state.in_contact
+            self._push = push = self._push + period / (period + _FEELING_TIME) * (felt - self._push)
+            allowed = self.speed * max(0.0, 1 - length(push) / self.force)
+        elif state.in_contact:
+            push = state.reference_position - state.position
+            deepest = self.force / self.stiffness[:3].clip(1.0).min()
+            allowed = max(0.0, deepest - length(push)) / period
+        else:
+            return ZERO
+        return unit(push) * max(0.0, velocity @ unit(push) - allowed)
 
     def _towards(self, state: RobotState, joints: Array, period: float) -> Array:
         """Return the velocities that take the reference to `joints`, which suit every law."""
@@ -231,10 +241,10 @@ class Driver:
         velocities = _JOINT_GAIN * way / period
         velocities /= max(1.0, np.max(np.abs(velocities) / most))
         linear, angular = (self._kinematics.tool_jacobian(state.q) @ velocities).reshape(2, 3)
-        stretch = state.reference_position - state.position
-        if state.in_contact and length(stretch) > self._leash() and linear @ stretch > 0:
-            return 0 * velocities
-        return velocities / max(1.0, length(linear) / self.speed, length(angular) / self.turning)
+        share = 1 / max(1.0, length(linear) / self.speed, length(angular) / self.turning)
+        if (excess := self._too_deep(state, share * linear, period)).any():
+            share -= length(excess) / (linear @ unit(excess))
+        return np.asarray(share * velocities)
 
 
 @contextmanager

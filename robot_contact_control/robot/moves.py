@@ -123,7 +123,7 @@ def grip(robot: "Robot", width: float, force: float) -> None:
 def way_off(state: RobotState) -> Array | None:
     """Return a short step against the robot's own press, whose force the joints' friction keeps."""
     push = state.target_wrench[:3] if _presses(state) else state.reference_position - state.position
-    if not (state.leased and state.in_contact and push.any()):
+    if not (state.leased and state.in_contact and push @ state.external_wrench[:3] < 0):
         return None
     return np.asarray(-_EASING * push / np.linalg.norm(push))
 

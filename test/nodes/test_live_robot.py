@@ -13,6 +13,7 @@ from nodes.live_rig import CONTROLLER, DETECTOR, fresh_namespace, live
 
 from robot_contact_control import ContactControlError, Robot, SkillError
 from robot_contact_control.cli.live_run import simulation_for
+from robot_contact_control.learning.leader import Pair
 from robot_contact_control.scenarios.scenario import load_scenario
 from robot_contact_control.scenarios.trial import Trial
 
@@ -120,3 +121,22 @@ def test_nobody_there_is_said(started):
     with pytest.raises(SkillError, match="contact-control up"):
         Robot.connect(fresh_namespace(), timeout=0.3)
     assert time.monotonic() - start < 10
+
+
+def test_a_live_follower_is_led_and_both_hold_when_its_node_falls_silent(rig):
+    with Robot.simulate() as leader, Robot.connect(rig.session.namespace) as follower:
+        start, node, frozen = rig.tool, rig.session.pids[CONTROLLER], []
+        leader.link.plant.push([0, 20, 0, 0, 0, 0])
+
+        def freeze():
+            if not frozen and rig.tool[1] > start[1] + 0.005:
+                os.kill(node, signal.SIGSTOP)
+                frozen.append(node)
+
+        follower.set_parameters({"limits.lease": 0.5, "limits.node_timeout": 2.0})
+        try:
+            with pytest.raises(SkillError, match="silent"), Pair(leader, follower, 0.25) as pair:
+                pair.run(30, freeze)
+            assert frozen and leader.state.latched and rig.fault == "client_lost"
+        finally:
+            os.kill(node, signal.SIGCONT)
