@@ -101,9 +101,8 @@ def _text(result: Replay, findings: Findings) -> str:
     if result.contacts:
         lines.append(f"{'start (s)':>15}{'end (s)':>15}{'peak (N)':>10}  nature  link")
     for start, end in result.contacts:
-        lines.append(
-            f"{start.time:15.3f}{end.time:15.3f}{end.peak_force:10.1f}  {end.nature:8}{end.link}"
-        )
+        figures = f"{start.time:15.3f}{end.time:15.3f}{end.peak_force:10.1f}"
+        lines.append(f"{figures}  {end.nature:8}{end.link_text}")
     if findings.incidents:
         lines += ["", "In the run that was recorded:", *incident_lines(findings.incidents)]
     return "\n".join(lines)

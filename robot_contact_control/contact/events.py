@@ -1,14 +1,14 @@
 """Turns the cycle's records into the starts and ends of contacts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
 from robot_contact_control.arrays import Array
-from robot_contact_control.contact.evidence import gather
-from robot_contact_control.contact.history import History
+from robot_contact_control.contact.evidence import Onset
+from robot_contact_control.contact.history import Digest, History
 from robot_contact_control.contact.localisation import Localiser, Location
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.model.links import skeleton
@@ -16,15 +16,19 @@ from robot_contact_control.parameters.settings import Settings
 
 START_DELAY = 0.025  # s of records after the flag that go into a start's estimate
 _ACCEPTED_TIME = 0.1  # s for which a contact must be expected to become an expected one
-_HISTORY = 512  # records
-_MEASURED = ("q", "v", "residual", "threshold", "external_wrench")
+_RECENT = 256  # records that are kept from just before a contact
+_OLDER = 256, 16  # and how many from further back, and how far apart, for a slow push
+_RUNS = 64  # of records that are kept of a contact, however long it lasts
 
 Vector = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
 class ContactEvent:
-    """The start or the end of a contact. An end repeats its start, but for `time` and the peak."""
+    """The start or the end of a contact.
+
+    A start locates it from its first `START_DELAY`. An end does so again, from all of it.
+    """
 
     kind: Literal["start", "end"]
     time: float  # of the cycle that flagged it
@@ -35,8 +39,13 @@ class ContactEvent:
     force: float  # N
     normal: Vector  # the direction of the force on the robot, on base axes: back off along it
     point: Vector | None  # in the base frame; None where the joints cannot tell
-    confidence: float  # 0 to 1, that the link is right
+    confidence: float  # the probability that `joint` is right
     peak_force: float | None = None  # N, on an end
+
+    @property
+    def link_text(self) -> str:
+        """The link and the confidence in it, for a person to read."""
+        return f"{self.link} ({min(self.confidence, 0.99):.0%} sure)"
 
     def key_values(self) -> dict[str, str]:
         """Return the fields as text. A vector is three numbers and spaces; no point is ''."""
@@ -56,15 +65,23 @@ class ContactEvent:
         return values
 
 
+@dataclass(frozen=True, eq=False)
+class _Start:
+    event: ContactEvent
+    onset: Onset
+    location: Location
+
+
 @dataclass
 class _Contact:
     time: float
     expected: bool
     on_top: bool  # of another contact, whose force is not part of this one
-    first: int = 0  # how many records came before it
-    start: ContactEvent | None = None
-    location: Location | None = None
-    peak: float = 0.0
+    before: Any = None  # the older and the recent records ahead of it
+    first: list[Any] = field(default_factory=list)  # its records, until its start is sent
+    digest: Digest = field(default_factory=lambda: Digest(_RUNS))
+    start: _Start | None = None
+    strongest: Any = None  # an array of the one record with the largest force
     accepted_since: float | None = None  # when this unexpected contact became expected
 
 
@@ -75,9 +92,9 @@ class EventTracker:
         self._settings = settings
         self._joints = len(settings.arm.joint_names)
         self._localiser = Localiser(settings.arm)
-        self._history = History(_HISTORY)
+        self._recent, self._older = History(_RECENT), History(*_OLDER)
         self._contact: _Contact | None = None
-        self._count = self._taken = 0
+        self._count = 0
         self._time = 0.0
 
     def feed(self, records: Any) -> list[ContactEvent]:
@@ -100,6 +117,13 @@ class EventTracker:
         events: list[ContactEvent] = []
         self._end(self._time, events)
         return events
+
+    def so_far(self) -> ContactEvent | None:
+        """Return the end that the open contact would have now, or None until it has a start."""
+        contact = self._contact
+        if contact is None or contact.start is None:
+            return None
+        return self._conclude(contact, contact.start, self._time)
 
     def _feed_steady(self, records: Any, events: list[ContactEvent]) -> None:
         """Take records that agree on whether there is a contact, which one, and of what kind."""
@@ -127,71 +151,86 @@ class EventTracker:
         self._follow(contact, records, events)
 
     def _follow(self, contact: _Contact, records: Any, events: list[ContactEvent]) -> None:
-        if contact.location is None:
-            due = _first_after(records["time"], contact.time, START_DELAY)
-            if due is None:
-                self._take(records)
-                return
-            self._take(records[: due + 1])
-            events.append(self._describe(contact))
-            records = records[due + 1 :]
         self._take(records)
-        self._note_peak(contact, records)
+        contact.digest.extend(records)
+        if contact.start is None:
+            due = _first_after(records["time"], contact.time, START_DELAY)
+            room = _RECENT - sum(map(len, contact.first))  # for a clock that stands still
+            wanted = room if due is None else min(room, due + 1)
+            contact.first.append(records[:wanted].copy())
+            if len(records) >= wanted:
+                self._announce(contact, events)
+        if contact.start is not None and len(records):
+            forces = self._forces(contact.start.location, records)
+            if forces.max() > self._forces(contact.start.location, contact.strongest)[0]:
+                contact.strongest = records[[np.argmax(forces)]]
 
     def _take(self, records: Any) -> None:
         if len(records):
-            self._history.extend(records)
-            self._taken += len(records)
+            self._recent.extend(records)
+            self._older.extend(records)
             self._time = float(records["time"][-1])
 
     def _begin(self, contact: _Contact, events: list[ContactEvent]) -> _Contact:
         self._end(contact.time, events)
-        self._contact, contact.first = contact, self._taken
+        contact.before = self._older.records(older_than=_RECENT), self._recent.records()
+        self._contact = contact
         return contact
 
     def _end(self, time: float, events: list[ContactEvent]) -> None:
         contact, self._contact = self._contact, None
-        if contact is None:
-            return
-        if contact.start is None:
-            contact.start = self._describe(contact)
-            events.append(contact.start)
-        peak = max(contact.peak, contact.start.force)
-        events.append(replace(contact.start, kind="end", time=time, peak_force=peak))
+        if contact is not None:
+            start = contact.start or self._announce(contact, events)
+            events.append(self._conclude(contact, start, time))
 
-    def _note_peak(self, contact: _Contact, records: Any) -> None:
-        if contact.location is None or not len(records):
-            return
-        if contact.location.gain is None:
-            forces = np.linalg.norm(records["external_wrench"][:, :3], axis=1)
-        else:
-            forces = records["residual"][:, : self._joints] @ contact.location.gain
-        contact.peak = float(np.fmax.reduce(forces, initial=contact.peak))
-
-    def _describe(self, contact: _Contact) -> ContactEvent:
-        records = self._history.records()
-        first = max(0, len(records) - (self._taken - contact.first))
-        sound = np.isfinite(np.hstack([records[name] for name in _MEASURED])).all(axis=1)
-        before, during = records[:first][sound[:first]], records[first:][sound[first:]]
-        if not len(during):  # the contact came to light as the joint state was lost
-            during = before[-1:] if len(before) else np.zeros(1, records.dtype)
-        evidence, impact = gather(self._settings, before, during, contact.on_top)
-        location = contact.location = self._localiser.locate(evidence)
-        self._note_peak(contact, during)
-        force = float(np.linalg.norm(location.force))
-        contact.start = ContactEvent(
+    def _announce(self, contact: _Contact, events: list[ContactEvent]) -> _Start:
+        first, (older, recent) = np.concatenate(contact.first), contact.before
+        onset = Onset(self._settings, older, recent, first, contact.on_top)
+        location = self._localiser.locate(onset.evidence)
+        event = ContactEvent(
             kind="start",
             time=contact.time,
             expected=contact.expected,
-            nature="impact" if impact else "push",
-            link=location.link,
-            joint=location.joint,
-            force=force,
-            normal=_vector(location.force / force) if force > 0.0 else (0.0, 0.0, 1.0),
-            point=None if location.point is None else _vector(location.point),
-            confidence=location.confidence,
+            nature="impact" if onset.impact else "push",
+            force=float(np.linalg.norm(location.force)),
+            **_fields(location),
         )
+        events.append(event)
+        contact.start, contact.before = _Start(event, onset, location), None
+        contact.strongest = first[[np.argmax(self._forces(location, first))]]
         return contact.start
+
+    def _conclude(self, contact: _Contact, start: _Start, time: float) -> ContactEvent:
+        records, location = contact.digest.records(), start.location
+        lasted = len(records) > sum(map(len, contact.first))
+        # What lies under a contact on top of another is known only as it starts.
+        if lasted and not contact.on_top and (views := start.onset.views(records)):
+            location = self._localiser.locate(*views)
+        forces = [self._forces(location, part).max() for part in (records, contact.strongest)]
+        peak = float(max(*forces, np.linalg.norm(location.force)))
+        force = min(start.event.force, peak)
+        return replace(
+            start.event, kind="end", time=time, force=force, peak_force=peak, **_fields(location)
+        )
+
+    def _forces(self, location: Location, records: Any) -> Array:
+        """Return the size of the force in each record, or 0 where the record is not finite."""
+        if location.gain is None:
+            forces = np.linalg.norm(records["external_wrench"][:, :3], axis=1)
+        else:
+            forces = records["residual"][:, : self._joints] @ location.gain
+        return np.where(np.isfinite(forces), forces, 0.0)
+
+
+def _fields(location: Location) -> dict[str, Any]:
+    force = float(np.linalg.norm(location.force))
+    return {
+        "link": location.link,
+        "joint": location.joint,
+        "normal": _vector(location.force / force) if force > 0.0 else (0.0, 0.0, 1.0),
+        "point": None if location.point is None else _vector(location.point),
+        "confidence": location.confidence,
+    }
 
 
 def _first_after(times: Array, start: float, delay: float) -> int | None:

@@ -43,7 +43,7 @@ class Hit:
 
     def __str__(self) -> str:
         place = ", ".join(f"{x:.2f}" for x in self.point)
-        return f"{self.event.link} at [{place}] with about {self.event.force:.0f} N"
+        return f"{self.event.link_text} at [{place}] with about {self.event.force:.0f} N"
 
 
 class Hits:

@@ -12,6 +12,7 @@ a reason and a remedy. No fault is ever reset here.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -135,9 +136,13 @@ class Recovery(Traveller):
         return (*self.obstacles, *self._hits.guesses.obstacles(self._arm.q, goal, self.obstacles))
 
     def on_event(self, event: ContactEvent) -> None:
-        """Take a contact event."""
-        if event.kind == "start" and not event.expected:
+        """Take a contact event. An end that comes in time knows the place better."""
+        if event.expected:
+            return
+        if event.kind == "start":
             self._withdrawal.event = event
+        elif (start := self._withdrawal.event) is not None:
+            self._withdrawal.event = replace(event, time=start.time)
 
     def on_target(self, goal: Pose, serial: int | None = None) -> None:
         """Take note of a pose that the controller takes, as command `serial` or as its next."""

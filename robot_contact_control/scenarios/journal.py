@@ -61,7 +61,9 @@ class Journal:
             self._recorder.add_event(event)
         if event.kind == "start":
             kind = "expected" if event.expected else "unexpected"
-            self._say(event.time, f"{kind} contact on {event.link}, about {event.force:.0f} N")
+            self._say(event.time, f"{kind} contact on {event.link_text}, about {event.force:.0f} N")
+        elif len(self.events) > 1 and event.joint != self.events[-2].joint:
+            self._say(event.time, f"taken as a whole, that contact was on {event.link_text}")
 
     def add_report(self, report: Report) -> None:
         """Take a change of the supervisor's state. Plain motion is not worth a note."""

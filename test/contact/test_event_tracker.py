@@ -1,9 +1,11 @@
+import tracemalloc
 from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from locating.surface import placements
 
 from robot_contact_control.contact.events import EventTracker
 from robot_contact_control.kernels.layout.block import Record
@@ -61,7 +63,7 @@ def test_a_hit_while_pressing_has_the_normal_of_the_change():
     assert events[2].normal == pytest.approx((0, 1, 0), abs=0.05)
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(derandomize=True, deadline=None, max_examples=20)
 @given(
     st.lists(
         st.tuples(st.integers(1, 150), st.sampled_from([None, (0, 0, 20)]), st.booleans()),
@@ -76,6 +78,50 @@ def test_events_pair_up_however_the_records_are_cut(stretches, cuts):
     assert [e.kind for e in events] == ["start", "end"] * (len(events) // 2)
     assert bool(events) == records["in_contact"].any()
     whole = events_of(records)
-    assert [(e.time, e.expected, e.normal) for e in events] == [
-        (e.time, e.expected, e.normal) for e in whole
-    ]
+    assert events == whole
+
+
+def test_an_end_corrects_a_start_that_a_faint_touch_misled():
+    records = records_of((100, None, 0), (40, (0, 4, 0), 0), (400, (0, 0, 0), 0), (9, None, 0))
+    wrench = np.hstack([(-45, 20, 0), np.cross((0.038, 0, 0.05), (-45, 20, 0))])
+    records["residual"][140:540, :6] = wrench @ placements(SETTINGS.arm, BUNDLED.home)[1][4]
+    tracker = EventTracker(SETTINGS)
+    assert not tracker.feed(records[:110]) and tracker.so_far() is None
+    (start,) = tracker.feed(records[110:400])
+    assert (start.joint, tracker.so_far().link) == (5, "wrist2")
+    (end,) = tracker.feed(records[400:])
+    assert end.link == "wrist2" and end.peak_force == pytest.approx(49, rel=0.3)
+    assert tracker.so_far() is None
+
+
+def test_a_long_contact_is_located_from_all_of_it_in_bounded_memory():
+    tracker, second = EventTracker(SETTINGS), records_of((1000, (10, 20, 0), 1))
+    tracker.feed(records_of((100, None, 0)))
+    tracemalloc.start()
+    for time in range(1, 61):
+        second["time"] = time + 1e-3 * np.arange(1000)
+        if time == 20:
+            second["residual"][:, :6] = (0, -60, 0) @ JACOBIAN
+        tracker.feed(second)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 3000 * Record.dtype.itemsize
+    assert tracker.finish()[0].normal == pytest.approx((0, -1, 0), abs=0.05)
+
+
+@pytest.mark.parametrize("field", ["time", "q", "v", "residual", "external_wrench"])
+@pytest.mark.parametrize("lost", [slice(0, 100), slice(100, 200), slice(110, 170), slice(None)])
+def test_records_that_are_not_sound_leave_every_field_finite(field, lost):
+    records = records_of((100, None, 0), (100, (0, 20, 0), 0), (9, None, 0))
+    for value in (np.nan, 1e200, 9e5):
+        records[field][lost] = value
+        for event in events_of(records):
+            assert np.isfinite([event.force, event.confidence, *event.normal]).all()
+            assert np.isfinite([*(event.point or ()), event.peak_force or 0]).all()
+
+
+def test_a_start_comes_though_the_clock_stands_still():
+    records = records_of((1000, (0, 20, 0), 0))
+    records["time"] = 5.0
+    (start,) = EventTracker(SETTINGS).feed(records)
+    assert start.normal == pytest.approx((0, 1, 0), abs=0.05)

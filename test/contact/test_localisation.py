@@ -2,11 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from localisation import link_hit, scores, tip_hit
+from fences.truth import subject
+from localisation import case, scores_of, together
+from locating.pushes import hit, pushed, tip_hit
+from locating.surface import APART, placements, reachable_point
 from rig import ARMS, HOME, Rig, bundled_arm
 
 from robot_contact_control.contact.events import EventTracker
-from robot_contact_control.contact.localisation import Evidence, Localiser
+from robot_contact_control.contact.evidence import Evidence
+from robot_contact_control.contact.localisation import Localiser
 from robot_contact_control.model.bundled import BUNDLED_ARMS
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.settings import Settings
@@ -15,18 +19,61 @@ from robot_contact_control.realtime.ring import RingReader
 both_arms = pytest.mark.parametrize("name", ARMS)
 
 
-@both_arms
-def test_hits_on_links_are_placed(name):
-    hits = [link_hit(name, seed) for seed in range(2000, 2020)]
-    right, near, miss = scores(hits, len(BUNDLED_ARMS[name].home))
-    assert right >= 0.6 and near >= 0.85 and miss <= 0.03
-    assert np.median([hit.angle for hit in hits]) < 10
+def test_pushes_on_links_are_placed_best_by_their_ends():
+    pairs = [scores_of(*pushed(*case(seed))) for seed in range(2000, 2024)]
+    start, end = map(together, zip(*pairs, strict=True))
+    assert end.right[end.margin >= APART].all() and (end.margin >= APART).sum() >= 3
+    assert end.right[end.felt].mean() >= max(0.7, start.right[end.felt].mean())
+    assert np.median(end.distance[end.felt]) < 0.04 and np.median(end.angle[end.felt]) < 12
+
+
+def test_a_link_that_runs_into_a_wall_is_placed():
+    end = together([scores_of(*hit(*case(seed)))[1] for seed in range(2000, 2008)])
+    assert end.right.mean() >= 0.6 and np.median(end.angle) < 15
 
 
 @both_arms
 @pytest.mark.parametrize(("sensor", "degrees"), [(False, 15), (True, 5)])
 def test_a_hit_on_the_tip_has_the_true_normal(name, sensor, degrees):
-    assert np.median([tip_hit(name, seed, sensor) for seed in range(2000, 2003)]) < degrees
+    angles = [tip_hit(name, seed, sensor)[1] for seed in range(2000, 2003)]
+    assert np.median(angles, axis=0).max() < degrees
+
+
+@pytest.mark.parametrize("name", ["arm6", "panda"])
+def test_the_confidence_is_the_share_that_is_right(name):
+    it, random, rows = subject(name), np.random.default_rng(0), []
+    localiser, n = Localiser(it.arm), len(it.home)
+    for _ in range(120):
+        q, joint = it.home + random.uniform(-0.5, 0.5, n), random.integers(1, n)
+        point, normal = reachable_point(it.arm, joint, q, random)
+        force = random.uniform(15, 60) * (random.normal(0, 0.2, 3) - normal)
+        torque = np.hstack([force, np.cross(point, force)]) @ placements(it.arm, q)[1][joint]
+        found = localiser.locate(Evidence(q, torque + random.normal(0, 0.1, n), np.full(n, 0.1)))
+        rows.append((found.confidence, found.joint == joint))
+    confidence, right = np.transpose(rows)
+    assert right.mean() == pytest.approx(confidence.mean(), abs=0.08)
+    assert right[confidence > 0.9].mean() > 0.93 and np.mean(confidence > 0.9) > 0.4
+    assert right[confidence < 0.7].mean() < 0.8
+
+
+@both_arms
+def test_a_press_along_the_tool_is_put_at_the_tool_though_the_wrist_feels_nothing(name):
+    arm, q = bundled_arm(name), np.array(BUNDLED_ARMS[name].home)
+    torque = [0, 0, 30] @ Kinematics(arm).tool_jacobian(q)[:3]
+    found = Localiser(arm).locate(Evidence(q, torque, np.full(len(q), 0.1)))
+    assert found.link == "tool0" and found.point == pytest.approx(HOME, abs=1e-6)
+
+
+def test_a_second_view_tells_apart_two_links_on_one_line_of_force():
+    arm, q = bundled_arm("arm6"), np.array(BUNDLED_ARMS["arm6"].home)
+    localiser, noise = Localiser(arm), np.full(6, 0.05)
+    point, jacobian = np.array([0.038, 0.0, 0.05]), placements(arm, q)[1][4]
+    along_axis, across = (
+        Evidence(q, np.hstack([force, np.cross(point, force)]) @ jacobian, noise)
+        for force in ([-30.0, 0, 9], [-20.0, 15, 0])
+    )
+    assert localiser.locate(along_axis).joint != 4
+    assert localiser.locate(along_axis, across).joint == 4
 
 
 @pytest.mark.parametrize("sensor", [False, True])

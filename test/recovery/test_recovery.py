@@ -64,6 +64,8 @@ def test_the_arm_backs_off_a_centimetre_and_gets_past(arm):
     result = run.run()
     assert result.failures == []
     assert states(run) == RECOVERED
+    end = run.journal.events[1]
+    assert end.kind == "end" and any(end.link_text in r.text for r in run.journal.reports)
     assert 0.008 < result.metrics["back_off"] < 0.013
     assert result.metrics["goal_error"] < 0.01
 

@@ -97,11 +97,11 @@ class ContactDetector(ArmNode):
         frame, name = self.settings.arm.base_frame, self.get_fully_qualified_name()
         for event in events:
             level, values = OK if event.expected else WARN, event.key_values()
-            text = f"{event.kind} of contact at {event.link}"
+            text = f"{event.kind} of contact at {event.link_text}"
             self._events.publish(
                 messages.status_message(name, level, text, values, event.time, frame)
             )
-            if event.kind == "start" and event.point is not None:
+            if event.point is not None:
                 self._point.publish(messages.point_message(event.point, frame, event.time))
 
     def _publish(self) -> None:
@@ -124,8 +124,11 @@ class ContactDetector(ArmNode):
 
     def _values(self, ring: RingReader) -> dict[str, Any]:
         state = record_values(None if self._newest is None else Record.over(self._newest))
+        contact = self._tracker.so_far()
         return {
             "source": "joint_states" if self._alone else "control loop",
             **{key: state[key] for key in state.keys() & {"in_contact", "wrench_reliable"}},
+            "contact_link": contact.link if contact else "",
+            "contact_confidence": f"{contact.confidence:.2f}" if contact else "",
             "lost_records": ring.lost,
         }

@@ -1,0 +1,1 @@
+"""Pushes on the links of a simulated arm, for `localisation.py` and the tests."""
