@@ -8,7 +8,6 @@ also stands for two contacts at once, and for a tool that the URDF leaves out.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,10 +15,8 @@ from numpy.typing import NDArray
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.model.arm import Arm
-from robot_contact_control.realtime.cover import cover_of
-
-if TYPE_CHECKING:
-    from robot_contact_control.model.cover.skin import Skin
+from robot_contact_control.model.cover.pieces import Skin
+from robot_contact_control.realtime.cover import skins_of
 
 _TOOL_POINT_SHARE = 0.25  # of all contacts
 _HEAD_ON_SHARE = 0.5  # of those: the force lies along the tool
@@ -78,12 +75,10 @@ def places_of(arm: Arm) -> list[Places]:
 
 
 def _places(arm: Arm) -> Iterator[Places]:
-    from robot_contact_control.model.cover.skin import skins_of  # slow to import
-
     n = arm.model.nv
     shares = np.sqrt(np.arange(1.0, n + 1))  # the further out a link is, the more space it sweeps
     shares *= (1.0 - _TOOL_POINT_SHARE) / shares.sum()
-    for joint, skin in enumerate(skins_of(arm, cover_of(arm).pieces)):
+    for joint, skin in enumerate(skins_of(arm)):
         yield from _on_skin(arm, joint, skin, (1.0 - _GRASP_SHARE) * shares[joint])
         middle = np.average(skin.points, axis=0, weights=skin.areas)
         size = float(np.linalg.norm(skin.points - middle, axis=1).mean())
@@ -115,7 +110,7 @@ def _inward_axes(normals: Array) -> Array:
     return np.stack([across, np.cross(across, normals), -normals], axis=2)
 
 
-def _on_skin(arm: Arm, joint: int, skin: "Skin", share: float) -> Iterator[Places]:
+def _on_skin(arm: Arm, joint: int, skin: Skin, share: float) -> Iterator[Places]:
     axes = _inward_axes(skin.normals)
     weights = skin.areas * np.maximum(skin.exposed, _HIDDEN_SHARE)
     glancing = 0.5 if skin.guessed else _GLANCING_SHARE

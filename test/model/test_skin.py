@@ -1,5 +1,7 @@
 """A skin is the outside of the cover that the constraints use."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 from fences.truth import subject
@@ -7,8 +9,8 @@ from locating.surface import surface
 from scipy.spatial import KDTree
 
 from robot_contact_control.model.arm import load_arm
-from robot_contact_control.model.cover.skin import skins_of
-from robot_contact_control.realtime.cover import cover_of
+from robot_contact_control.model.cover import skin as cutting
+from robot_contact_control.realtime.cover import skins_of
 
 LINK = """<link name="link{0}">{2}
 <inertial><mass value="1"/><inertia ixx="0.1" iyy="0.1" izz="0.1"/></inertial></link>
@@ -21,13 +23,13 @@ BOX = '<collision><origin xyz="0 0 {}"/><geometry><box size="{}"/></geometry></c
 def skins(*collisions):
     links = "".join(LINK.format(i + 1, i, text) for i, text in enumerate(collisions))
     arm = load_arm(f'<robot name="r"><link name="link0"/>{links}</robot>', f"link{len(collisions)}")
-    return skins_of(arm, cover_of(arm).pieces)
+    return skins_of(arm)
 
 
 @pytest.mark.parametrize("name", ["arm6", "panda"])
 def test_the_patches_follow_the_true_surface(name):
     arm = subject(name).arm
-    for joint, skin in enumerate(skins_of(arm, cover_of(arm).pieces)):
+    for joint, skin in enumerate(skins_of(arm)):
         points, normals = surface(arm, joint)
         distances, nearest = KDTree(skin.points).query(points)
         assert np.percentile(distances, 90) < skin.spacing and not skin.guessed
@@ -48,3 +50,11 @@ def test_faces_that_meet_are_no_skin_and_a_neighbour_hides_what_it_encloses():
 def test_a_thin_or_tiny_shape_given_twice_still_has_a_skin(size):
     skin, _ = skins(2 * BOX.format(0, size), BOX.format(0, "0.1 0.1 0.1"))
     assert len(skin.points) and np.isfinite(skin.normals).all()
+
+
+def test_a_skin_is_cut_once_and_read_back_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr("robot_contact_control.realtime.cover.cache_directory", lambda: tmp_path)
+    boxes = [BOX.format(0, "0.1 0.1 0.1")] * 2
+    cut = skins(*boxes)
+    monkeypatch.delattr(cutting, "cut_skins")
+    np.testing.assert_equal(list(map(asdict, skins(*boxes))), list(map(asdict, cut)))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.model.shapes import Shape
@@ -76,6 +77,19 @@ class Cover:
     pairs: tuple[tuple[int, int, float], ...]
     unread: tuple[str, ...]  # why each mesh that is missing could not be read
     left_out: tuple[str, ...]  # links that other joints move, so that nobody knows where they are
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """The patches on all that one joint carries, a row for each, in that joint's frame."""
+
+    links: NDArray[np.str_]
+    points: Array
+    normals: Array  # outward
+    areas: Array
+    exposed: Array  # the share of the joints' ranges over which no neighbouring link hides it
+    guessed: bool  # a capsule stands in for geometry that is not known
+    spacing: float  # m between patches
 
 
 def directions(count: int) -> Array:

@@ -1,7 +1,7 @@
 """The outside of a cover, cut into patches: the places at which an arm can be touched."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pinocchio as pin
@@ -10,7 +10,7 @@ from scipy.spatial import ConvexHull
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.model.arm import Arm
-from robot_contact_control.model.cover.pieces import Piece, directions
+from robot_contact_control.model.cover.pieces import Piece, Skin, directions
 from robot_contact_control.model.cover.surfaces import hull_of
 
 _CELLS = 110  # grid cells' worth of area on each joint; a cell may hold several patches
@@ -22,20 +22,7 @@ _TURNS = (0.2, 0.5, 0.8)  # of a joint's range, at which its two links are tried
 _STEPS = np.array([0.7548776662466927, 0.5698402909980532])  # fill a square evenly
 
 
-@dataclass(frozen=True, eq=False)
-class Skin:
-    """The patches on all that one joint carries, a row for each, in that joint's frame."""
-
-    links: NDArray[np.str_]
-    points: Array
-    normals: Array  # outward
-    areas: Array
-    exposed: Array  # the share of the joints' ranges over which no neighbouring link hides it
-    guessed: bool  # a capsule stands in for geometry that is not known
-    spacing: float  # m between patches
-
-
-def skins_of(arm: Arm, pieces: Sequence[Piece]) -> list[Skin]:
+def cut_skins(arm: Arm, pieces: Sequence[Piece]) -> list[Skin]:
     """Return each joint's skin."""
     pieces = [p if p.bound > 0.0 else replace(p, radius=_POINT_RADIUS) for p in pieces]
     solid = [(p, hull_of(p.farthest(_OUTLINE @ p.rotation.T))) for p in pieces]
