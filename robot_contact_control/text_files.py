@@ -3,12 +3,15 @@
 import codecs
 import io
 import json
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
 from robot_contact_control.errors import ContactControlError
 
 _DOS_END_OF_FILE = "\x1a"
+_STRAY_BYTES = {0xDC00 + b: bytes([b]).decode("cp1252", "replace") for b in range(128, 256)}
 
 
 def _as_windows_1252(error: Any) -> tuple[str, int]:
@@ -30,8 +33,13 @@ def as_text(stream: IO[bytes]) -> IO[str]:
     return io.TextIOWrapper(stream, encoding, "windows-1252")
 
 
-def read_text(path: str | Path, *, what: str, max_bytes: int) -> str:
-    """Return a file's text. `what` names the file in errors, as in "parameter file".
+def printable(text: str) -> str:
+    """Return a file's text for one line of a screen, with nothing that could steer that."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def read_bytes(path: str | Path, *, what: str, max_bytes: int) -> bytes:
+    """Return a file's content. `what` names the file in errors, as in "parameter file".
 
     Pipes are read too, so that a shell's `<(command)` works.
     """
@@ -47,6 +55,53 @@ def read_text(path: str | Path, *, what: str, max_bytes: int) -> str:
         raise ContactControlError(f"cannot read {what} {str(path)!r:.200}: {reason}") from None
     if len(content) > max_bytes:
         raise ContactControlError(f"{what} {path} is too large: the limit is {max_bytes:,} bytes")
+    return content
+
+
+def read_text(path: str | Path, *, what: str, max_bytes: int) -> str:
+    """Return the text of a file that `read_bytes` reads."""
+    content = read_bytes(path, what=what, max_bytes=max_bytes)
     if "\0" in (text := as_text(io.BytesIO(content)).read()):
         raise ContactControlError(f"{what} {path} is not a text file; save it as UTF-8")
     return text.lstrip("\ufeff").rstrip(_DOS_END_OF_FILE)
+
+
+@dataclass(frozen=True)
+class SourceText:
+    """A file's text to be edited, which encodes to the same bytes wherever it has not been."""
+
+    _raw: str  # with a surrogate for each byte that is not Unicode
+    _encoding: str
+    _mark: str  # of the byte order
+    _ending: str
+
+    @classmethod
+    def of(cls, content: bytes, source: str) -> "SourceText":
+        """Decode as `as_text` does, but keep the line ends. `source` names it in errors."""
+        encoding = json.detect_encoding(content[:4]).removesuffix("-sig")
+        if encoding in ("utf-16", "utf-32"):
+            encoding += "-le" if content.startswith(codecs.BOM_LE) else "-be"
+        try:
+            whole = content.decode(encoding, "surrogateescape")
+            whole.encode(encoding, "surrogateescape")
+        except UnicodeError:
+            raise ContactControlError(f"{source} is not a text file; save it as UTF-8") from None
+        body = whole.lstrip("\ufeff")
+        raw = body.rstrip(_DOS_END_OF_FILE)
+        return cls(raw, encoding, whole[: len(whole) - len(body)], body[len(raw) :])
+
+    @property
+    def text(self) -> str:
+        """The characters, with the file's own line ends."""
+        return self._raw.translate(_STRAY_BYTES)
+
+    @property
+    def content(self) -> bytes:
+        """The bytes."""
+        return (self._mark + self._raw + self._ending).encode(self._encoding, "surrogateescape")
+
+    def replaced(self, start: int, end: int, new: str) -> "SourceText":
+        """Return it with a stretch of `text` replaced. New lines end as its first one does."""
+        line_end = re.search("\r?\n|\r", self._raw)
+        new = new.replace("\n", line_end[0] if line_end else "\n")
+        return replace(self, _raw=self._raw[:start] + new + self._raw[end:])

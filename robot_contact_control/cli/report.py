@@ -28,6 +28,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         "cycles": overview.cycles,
         "lost_cycles": overview.recording.lost,
         "contacts": len(overview.contacts),
+        "marks": [asdict(mark) for mark in overview.marks],
         "faults": faults(overview),
         "failures": failures(overview),
         "incidents": [asdict(incident) for incident in overview.incidents],

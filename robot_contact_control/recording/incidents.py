@@ -12,6 +12,7 @@ import numpy as np
 
 from robot_contact_control.kernels.layout.codes import Fault, Phase
 from robot_contact_control.realtime.explanations import explain
+from robot_contact_control.text_files import printable
 
 FAILURE, FAULT, REFLEX, OUT_OF_REACH = "failure", "fault", "reflex", "out_of_reach"
 _NOTHING, _IN_REFLEX, _SHORT = 0, -1, -2  # the states of faults are positive
@@ -44,8 +45,7 @@ class Incident:
 
 def incident_lines(incidents: Sequence[Incident]) -> list[str]:
     """Return a line for each, for a terminal. Text from a file cannot steer that."""
-    lines = (f"{incident.time:6.2f} s  {incident}" for incident in incidents)
-    return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+    return [printable(f"{incident.time:6.2f} s  {incident}") for incident in incidents]
 
 
 class IncidentTracker:

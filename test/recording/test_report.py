@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from recording.recorded_runs import pushed_run, record
+from scipy.spatial.transform import Rotation
 
 from robot_contact_control.cli.main import main
 from robot_contact_control.errors import ContactControlError
@@ -16,6 +17,7 @@ from robot_contact_control.recording.report.impulses import collisions
 from robot_contact_control.recording.report.overview import Overview
 from robot_contact_control.recording.report.page import write_plot, write_report
 from robot_contact_control.recording.write.recorder import Recorder
+from robot_contact_control.robot.marks import Mark
 
 HOSTILE = "<script>alert('$x^$')</script>"
 
@@ -40,9 +42,12 @@ def test_the_page_shows_the_run_and_needs_nothing_else(tmp_path):
     records["fault"][2900:], records["phase"][2900:] = Fault.FORCE_LIMIT, Phase.FAULT
     records["chatter_frequency"][2500:], records["chatter_stiffness"][2500:] = 31.0, 2e5
     records["q"][2950] = records["residual"][2950] = np.nan
+    records["tool_orientation"][2950], records["commanded_stiffness"][2000:] = np.nan, 500.0
     with Recorder(tmp_path / "<b>.mcap", run.settings) as recorder:
         recorder.add_records(records)
         recorder.add_lost(12)
+        recorder.add_mark(Mark("episode", "first", 0.25))
+        recorder.add_mark(Mark("skill", "<b>$\\x$\ud800", 0.5, 0.75, f"failed: {HOSTILE}"))
         for event in run.events:
             recorder.add_event(event)
         recorder.add_note(1.0, HOSTILE)
@@ -51,11 +56,12 @@ def test_the_page_shows_the_run_and_needs_nothing_else(tmp_path):
         recorder.add_signal("grip", [0.0, 3.0], [5.0, 9.0])
     write_report(recorder.path, tmp_path / "page.html")
     page = Page(tmp_path / "page.html")
-    assert page.tags.count("svg") == 7 and not {"script", "b"} & set(page.tags)
+    assert page.tags.count("svg") == 11 and not {"script", "b"} & set(page.tags)
     assert all(link.startswith("#") for link in page.links)
     expected = {HOSTILE, "<b>.mcap", "limits.force set to 55", "fault: force_limit", "12", "grip"}
     expected |= {"Object against gripper", f"{run.events[0].time:.3f}", run.events[0].link}
     expected |= {"Contact mode", "Collision reflex metric"}
+    expected |= {"episode 1", "had not ended", "0.750", f"failed: {HOSTILE}", "commanded"}
     assert page.texts.count("chatter at 31 Hz, which implies 2e+05 N/m") == 1
     assert expected | set(run.settings.arm.joint_names) <= set(page.texts)
 
@@ -74,6 +80,22 @@ def test_the_page_shows_the_grip_and_raw_and_clipped_actions_however_wild(tmp_pa
     assert expected <= set(Page(tmp_path / "page.html").texts)
     assert overview.curves["action_raw"].floor()[1][-1, 0] == -0.5
     assert overview.curves["action"].floor()[1][-1, 0] == -0.02
+
+
+def test_turns_are_from_the_first_orientation_on_base_axes(tmp_path):
+    run = pushed_run()
+    records, start = run.records[:3].copy(), Rotation.from_euler("x", 170, degrees=True)
+    for name, angle in (("tool", 20), ("reference", 25), ("commanded", 40)):
+        turns = Rotation.from_rotvec(np.outer([0, 1, 1], [0, 0, angle]), degrees=True)
+        records[f"{name}_orientation"] = (turns * start).as_quat() * [[1], [1], [-1]]
+    records["external_wrench"], records["commanded_wrench"] = [0, 0, 0, 1, 2, 3], [0, 0, 0, 0, 0, 2]
+    with Recorder(tmp_path / "run.mcap", run.settings) as recorder:
+        recorder.add_records(records)
+    last = {name: curve.line()[1][-1] for name, curve in Overview(recorder.path).curves.items()}
+    for name, angle in (("tool", 20), ("reference", 25), ("commanded", 40)):
+        assert last[f"{name}_turn"] == pytest.approx([0, 0, angle], abs=1e-9)
+    assert last["turn_error"] == pytest.approx([5])
+    assert (last["moment"][:3].tolist(), last["commanded_moment"][2]) == ([1, 2, 3], -2)
 
 
 def test_each_push_has_its_impulse_and_its_reflex(tmp_path):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
@@ -23,6 +24,7 @@ _IF_RECORDED = (
     "grip_force",
     "gripper_opening",
     "load_mass",
+    "commanded_stiffness",
 )
 _NO_FIGURES = "the recording holds no figures for it; docs/faults.md gives its cause and remedy"
 _LONGEST_LEAD = 1e5  # s; a clock that starts later is a date, and is plotted from its start
@@ -41,6 +43,20 @@ def _with_norm(forces: Array) -> Array:
     return np.column_stack([forces[:, :3], np.linalg.norm(forces[:, :3], axis=1)])
 
 
+def _turn(quaternions: Array, start: Array) -> Array:
+    """Return the rotation vectors from `start`, in degrees on base axes; NaN for no rotation."""
+    pairs = np.array(np.broadcast_arrays(quaternions, start))
+    valid, turns = _is_rotation(pairs).all(axis=0), np.full((len(quaternions), 3), np.nan)
+    if valid.any():
+        to, origin = map(Rotation.from_quat, pairs[:, valid])
+        turns[valid] = (to * origin.inv()).as_rotvec(degrees=True)
+    return turns
+
+
+def _is_rotation(quaternions: Array) -> Array:
+    return np.asarray(np.abs(np.hypot.reduce(quaternions, axis=-1) - 1.0) < 0.1)
+
+
 class Overview:
     """Envelopes of the cycles' fields and of the signals, and the changes of each state."""
 
@@ -53,6 +69,7 @@ class Overview:
         self.cycles = 0
         self.start, self.end = np.inf, -np.inf
         self.has_sensor = False
+        self._first_orientation = np.zeros(4)
         self._previous: float | None = None
         for part in self.recording.parts():
             if part.cycles:
@@ -63,6 +80,7 @@ class Overview:
         if not self.cycles:
             raise ContactControlError(f"{path} holds no cycle")
         self.origin = self.start if self.start > _LONGEST_LEAD else 0.0
+        self.marks = sorted(self.recording.marks, key=lambda mark: mark.start)
         self.contacts = self._pair_events()
         self.incidents = sorted(self.recording.incidents or self._bare(), key=lambda x: x.time)
 
@@ -82,9 +100,12 @@ class Overview:
             "level": np.fmax.reduce(np.abs(cycles["residual"]) / thresholds, axis=1),
             "force": _with_norm(cycles["external_wrench"]),
             "target": _with_norm(-cycles["target_wrench"]) * enabled,
+            "moment": _with_norm(cycles["external_wrench"][:, 3:]),
+            "target_moment": _with_norm(-cycles["target_wrench"][:, 3:]) * enabled,
             "step": 1e3 * np.diff(times, prepend=self._previous or np.nan),
         }
         curves |= {name: cycles[name] for name in _IF_RECORDED if name in cycles}
+        curves |= self._orientations(cycles, enabled) | self._commands(cycles, enabled)
         if "chatter_frequency" in cycles:
             self._take_chatter(
                 times, cycles["chatter_frequency"][:, 0], cycles["chatter_stiffness"][:, 0]
@@ -101,6 +122,27 @@ class Overview:
                     label = mode_name({name: codes[index], "law_name": cycles["law_name"][index]})
                 if not changes or changes[-1][1] != label:
                     changes.append((float(times[index]), label))
+
+    def _orientations(self, cycles: dict[str, Array], enabled: Array) -> dict[str, Array]:
+        tool, reference = cycles["tool_orientation"], cycles["reference_orientation"]
+        if not _is_rotation(self._first_orientation):
+            self._first_orientation = tool[_is_rotation(tool).argmax()]
+        return {
+            "tool_turn": _turn(tool, self._first_orientation),
+            "reference_turn": _turn(reference, self._first_orientation) * enabled,
+            "turn_error": np.linalg.norm(_turn(reference, tool) * enabled, axis=1),
+        }
+
+    def _commands(self, cycles: dict[str, Array], enabled: Array) -> dict[str, Array]:
+        """An older recording has none, and a demonstration's are all zeros."""
+        if (orientation := cycles.get("commanded_orientation")) is None or not orientation.any():
+            return {}
+        return {
+            "commanded_position": cycles["commanded_position"] * enabled,
+            "commanded_turn": _turn(orientation, self._first_orientation) * enabled,
+            "commanded_force": _with_norm(-cycles["commanded_wrench"]) * enabled,
+            "commanded_moment": _with_norm(-cycles["commanded_wrench"][:, 3:]) * enabled,
+        }
 
     def _take_chatter(self, times: Array, frequency: Array, stiffness: Array) -> None:
         """The cycle repeats its last finding, so a change is a new one."""

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterable, Sequence
 from html import escape
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from robot_contact_control.recording.report.impulses import LEAD_TIME, collision
 from robot_contact_control.recording.report.overview import Overview
 from robot_contact_control.recording.report.plots import STYLE, Plot, Plotter
 from robot_contact_control.recording.topics import TRUE_FORCE
+from robot_contact_control.robot.marks import EPISODE
 
 MOST_ROWS = 1000
 _LONGEST_CELL = 400
@@ -70,6 +72,7 @@ def write_report(
         "<p>Expected contacts are shaded green, and unexpected ones red. Where a plot has more "
         "samples than room, it shows the least and the greatest of each stretch.</p>",
         *figures,
+        _marks(run),
         "<h2>Contacts</h2>",
         _table(["Start (s)", "End (s)", *_CONTACT_COLUMNS.values()], _contacts(run)),
         _collisions(run),
@@ -150,6 +153,8 @@ def _facts(run: Overview) -> str:
     ]
     if failures(run):
         facts[-1:-1] = [("Outcome", "failed", True)]
+    if episodes := sum(mark.kind == EPISODE for mark in run.marks):
+        facts.append(("Episodes", f"{episodes:,}", False))
     if run.chatter:
         facts.append(("Chatter", f"{run.chatter[-1][1]:.0f} Hz", True))
     if TRUE_FORCE in run.signals:
@@ -173,6 +178,17 @@ def _table(
     body = line("th", headings) + "".join(line("td", row) for row in rows[:MOST_ROWS])
     rest = f"<p>{len(rows) - MOST_ROWS:,} more are in the recording.</p>" * (len(rows) > MOST_ROWS)
     return f'<div class="wide"><table>{body}</table></div>{rest}'
+
+
+def _marks(run: Overview) -> str:
+    rows, numbers = [], count(1)
+    for mark in run.marks:
+        what = f"{EPISODE} {next(numbers)}" if mark.kind == EPISODE else mark.kind
+        end = "" if mark.end is None else f"{mark.end - run.origin:.3f}"
+        outcome = "had not ended" if mark.end is None else mark.outcome
+        rows.append([f"{mark.start - run.origin:.3f}", end, what, mark.name, outcome])
+    table = _table(["Start (s)", "End (s)", "What", "Name", "Outcome"], rows)
+    return f"<h2>Marks</h2>{table}" if rows else ""
 
 
 def _contacts(run: Overview) -> list[list[str]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from robot_contact_control.kernels.estimators.layout import ContactMode
@@ -17,6 +18,8 @@ from robot_contact_control.recording.topics import (
     TRACKED_POSE,
     TRUE_FORCE,
 )
+from robot_contact_control.robot.marks import EPISODE
+from robot_contact_control.text_files import printable
 
 STYLE: Any = {
     "font.size": 9,
@@ -29,6 +32,9 @@ STYLE: Any = {
     "legend.frameon": False,
 }
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#c8322b", "#555555"
+_COMMANDED: Any = {"color": "#e0a8c8", "linewidth": 3.0, "zorder": 1, "label": "commanded"}
+_MOST_EPISODES = 200  # whose starts are drawn across every plot
+_MOST_MARKED = 12  # rows of skills
 _PHASE_COLOURS = {"contact": GREEN, "impact": ORANGE, "reflex": RED, "fault": RED}
 _KNOWN_SIGNALS = (TRUE_FORCE, OBJECT_POSE, TRACKED_POSE, LOOP_TIMING)
 _OBJECTS = {OBJECT_POSE: ("object", ORANGE), TRACKED_POSE: ("object as tracked", GREEN)}
@@ -60,10 +66,14 @@ class Plotter:
 
     def all(self) -> list[Plot]:
         """Return the report's figures."""
-        plots = [self._forces(), self._residuals(), self._states()]
+        plots = [self._marks()] if self._run.marks else []
+        plots += [self._forces(), self._moments(), self._residuals(), self._states()]
         if "contact_probability" in self._run.curves:
             plots.append(self._contact_modes())
-        plots.append(self._positions())
+        plots += [self._positions(), self._orientations()]
+        stiffness = self._run.curves.get("commanded_stiffness")
+        if stiffness and np.any(stiffness.floor()[1] != stiffness.peak()):
+            plots.append(self._stiffness())
         if self._run.shows("grip_force"):
             plots.append(self._grip())
         if self._run.shows("action_raw"):
@@ -109,6 +119,11 @@ class Plotter:
                 shading = axes.broken_barh(spans, (0, 1), color=colour, alpha=0.15, linewidth=0.5)
                 shading.set_transform(axes.get_xaxis_transform())
                 axes.ignore_existing_data_limits = True
+            if starts := [m.start - run.origin for m in run.marks if m.kind == EPISODE]:
+                across = axes.get_xaxis_transform()
+                lines = [[(start, 0), (start, 1)] for start in starts[:_MOST_EPISODES]]
+                style: Any = {"color": GREY, "linestyle": ":", "linewidth": 0.7}
+                axes.add_collection(LineCollection(lines, transform=across, **style), False)
         panels[-1].set_xlim(run.start - run.origin, max(run.end, run.start + 1e-3) - run.origin)
         panels[-1].set_xlabel(f"time (s) after {run.origin:.3f}" if run.origin else "time (s)")
         return figure, panels
@@ -123,12 +138,40 @@ class Plotter:
             axes.plot(
                 *self._line(run.signals[TRUE_FORCE], column), color=ORANGE, label="true", zorder=3
             )
-        source = "sensed" if run.has_sensor else "estimated"
-        axes.plot(*self._line(run.curves["force"], column), color=BLUE, label=source)
-        if run.curves["target"].peak()[3] > 0.0:
-            axes.plot(
-                *self._line(run.curves["target"], column), "--", color="black", label="target"
-            )
+        self._draw_wrench(axes, column, "force", "target")
+
+    def _draw_wrench(self, axes: Axes, column: int, half: str, target: str) -> None:
+        curves, source = self._run.curves, "sensed" if self._run.has_sensor else "estimated"
+        axes.plot(*self._line(curves[half], column), color=BLUE, label=source)
+        if curves[target].peak()[3] > 0.0:
+            axes.plot(*self._line(curves[target], column), "--", color="black", label="target")
+            self._draw_commanded(axes, half, column)
+
+    def _draw_commanded(self, axes: Axes, name: str, column: int) -> None:
+        if curve := self._run.curves.get(f"commanded_{name}"):
+            axes.plot(*self._line(curve, column), **_COMMANDED)
+
+    def _marks(self) -> Plot:
+        run = self._run
+        rows: dict[str, list[tuple[float, float, str]]] = {}
+        for mark in sorted(run.marks, key=lambda mark: mark.kind != EPISODE):
+            name = "episodes" if mark.kind == EPISODE else printable(mark.name)[:16]
+            name = name if name in rows or len(rows) < _MOST_MARKED else "others"
+            start, end = max(mark.start, run.start), run.end if mark.end is None else mark.end
+            colour = RED if mark.outcome.startswith(("fail", "interrupted")) else BLUE
+            colour = GREY if mark.end is None else colour
+            rows.setdefault(name, []).append((start - run.origin, end - start, colour))
+        figure, (axes,) = self._figure([""], 0.25 * len(rows) + 0.1)
+        for row, spans in enumerate(rows.values()):
+            bars, colours = [span[:2] for span in spans], [span[2] for span in spans]
+            axes.broken_barh(bars, (row - 0.3, 0.6), facecolor=colours, edgecolor="black", lw=0.3)
+        axes.set_yticks(range(len(rows)), list(rows))
+        axes.set_ylim(len(rows) - 0.4, -0.6)
+        caption = (
+            "Red has failed or was interrupted, and grey had not ended. A dotted line in any plot "
+            "is the start of an episode."
+        )
+        return Plot("Episodes and skills", caption, figure)
 
     def _forces(self) -> Plot:
         figure, panels = self._figure(["magnitude (N)", "x (N)", "y (N)", "z (N)"], 1.1)
@@ -140,6 +183,14 @@ class Plotter:
             "that it calls for."
         )
         return Plot("Force against target", caption, figure)
+
+    def _moments(self) -> Plot:
+        figure, panels = self._figure(["x (Nm)", "y (Nm)", "z (Nm)"], 0.9)
+        for column, axes in enumerate(panels):
+            self._draw_wrench(axes, column, "moment", "target_moment")
+        _legend(panels[0])
+        caption = "The external moment on the robot, about the tool point, on base axes."
+        return Plot("Moment against target", caption, figure)
 
     def _residuals(self) -> Plot:
         names = self._run.recording.format.joint_names
@@ -192,11 +243,37 @@ class Plotter:
             axes.plot(*self._line(run.curves["tool_position"], column), color=BLUE, label="tool")
             line = self._line(run.curves["reference_position"], column)
             axes.plot(*line, "--", color="black", label="reference")
+            self._draw_commanded(axes, "position", column)
             for name, (label, colour) in objects.items():
                 axes.plot(*self._line(run.signals[name], column), color=colour, label=label)
         _legend(panels[0])
         title = "Object against gripper" if objects else "Tool against reference"
-        return Plot(title, "Positions in the base frame.", figure)
+        caption = "Positions in the base frame. The reference follows the command, within limits."
+        return Plot(title, caption, figure)
+
+    def _orientations(self) -> Plot:
+        curves = self._run.curves
+        figure, panels = self._figure(["x (deg)", "y (deg)", "z (deg)", "error (deg)"], 0.9)
+        for column, axes in enumerate(panels[:3]):
+            axes.plot(*self._line(curves["tool_turn"], column), color=BLUE, label="tool")
+            line = self._line(curves["reference_turn"], column)
+            axes.plot(*line, "--", color="black", label="reference")
+            self._draw_commanded(axes, "turn", column)
+        panels[3].plot(*self._line(curves["turn_error"]), color=BLUE)
+        _legend(panels[0])
+        caption = (
+            "The turn from the tool's first orientation, as a rotation vector on base axes, which "
+            "changes sign at 180°. The error is the angle between the tool and the reference."
+        )
+        return Plot("Orientation against reference", caption, figure)
+
+    def _stiffness(self) -> Plot:
+        figure, panels = self._figure(["N/m", "Nm/rad"], 0.9)
+        for column, (name, colour) in enumerate(2 * [("x", BLUE), ("y", ORANGE), ("z", GREEN)]):
+            line = self._line(self._run.curves["commanded_stiffness"], column)
+            panels[column // 3].plot(*line, color=colour, label=name, linewidth=3 - column % 3)
+        _legend(panels[0])
+        return Plot("Commanded stiffness", "Of the impedance law, on the spring's axes.", figure)
 
     def _grip(self) -> Plot:
         figure, panels = self._figure([label for label, _ in _GRIP.values()], 0.9)
