@@ -5,6 +5,7 @@ import re
 import threading
 import time
 import traceback
+from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.kernels.layout.codes import Fault
 from robot_contact_control.nodes.messages.values import status_message
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -19,6 +21,8 @@ _PERIOD = 0.5  # s
 _LOOK_TIME = 0.1  # s
 _REFUSAL_TIME = 3.0  # s for which a refusal is a warning, and its topic logs no other
 _FIGURE = re.compile(r"[\d.]+(?= (mm|rad|N)\b)")  # a problem is not new because one of these is
+# The nodes of a launch end one after another, so a loss is logged only by one that outlasts it.
+_LOSS, _OUTLASTING_TIME = Fault.NODE_LOST.name.lower(), 0.5  # s
 _NOTICE_TIME = 10.0  # s for which a notice is a warning
 
 
@@ -34,6 +38,7 @@ class Diagnostics:
         self._warning, self._warn_until = "", -math.inf
         self._notices: dict[str, str] = {}
         self._logged_at: dict[str, float] = {}
+        self._unlogged: deque[tuple[float, bytes, str]] = deque()  # each with when it is due
         self._lock = threading.Lock()
 
     def refuse(self, topic: str, reason: object) -> None:
@@ -72,10 +77,10 @@ class Diagnostics:
         now = time.monotonic()
         if (summary := (level, _FIGURE.sub("", text) if level != OK else text)) != self._summary:
             self._summary, self._due = summary, 0.0
-            if level == ERROR:
-                self._node.get_logger().error(text)
-            elif level == WARN:
-                self._node.get_logger().warning(text)
+            if level != OK:
+                self._unlogged.append((now + _OUTLASTING_TIME * (_LOSS in text), level, text))
+        while self._unlogged and now >= self._unlogged[0][0]:
+            self._log(*self._unlogged.popleft()[1:])
         if now < self._due:
             return
         self._due = now + _PERIOD
@@ -86,3 +91,9 @@ class Diagnostics:
         stamp = self._node.get_clock().now().nanoseconds * 1e-9
         name = self._node.get_fully_qualified_name()
         self._publisher.publish(status_message(name, level, text, entries, stamp))
+
+    def _log(self, level: bytes, text: str) -> None:
+        if level == ERROR:  # rclpy takes only one severity from each line of code
+            self._node.get_logger().error(text)
+        else:
+            self._node.get_logger().warning(text)
