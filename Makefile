@@ -10,7 +10,7 @@ ROS_PINOCCHIO := $(if $(ROS_DISTRO),$(shell $(PYTHON) -c 'import pinocchio; prin
 WORKERS ?= $(shell expr $$(nproc) + 1)
 PARALLEL := --numprocesses $(WORKERS) --maxprocesses 8 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo install kernels test lint docs test-install test-viewer test-plugin test-franka test-recordings \
+.PHONY: demo install kernels test lint docs test-install test-viewer test-rerun test-plugin test-franka test-recordings \
 	test-learning test-cluster test-hybrid clean
 
 demo: install
@@ -52,6 +52,11 @@ test-install: kernels
 # Needs Xvfb and Mesa.
 test-viewer: install
 	$(BIN)/python -m pytest test/plants/viewer
+
+# Needs Xvfb and Mesa's Vulkan driver.
+test-rerun: install
+	$(BIN)/python -m pip install --quiet --editable '.[rerun]'
+	test/isolated $(BIN)/python -m pytest test/watching/extras
 
 # Needs a C++ compiler and Eigen.
 test-plugin: install

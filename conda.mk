@@ -52,7 +52,7 @@ test-oldest: .venv-oldest/.installed
 
 .venv-oldest/.installed: .venv-oldest/.created requirements-jazzy.txt
 	$(call inside,oldest) python -m pip install --quiet -r requirements-jazzy.txt 'numba==0.61.*' \
-		pyyaml rich ruamel.yaml xacro pytest pytest-xdist hypothesis \
+		pyyaml rich xacro pytest pytest-xdist hypothesis \
 		'ros-jazzy-rclpy[fastrtps]==7.1.6' ros-jazzy-common-interfaces==5.3.6
 	$(call inside,oldest) python -m pip install --quiet --no-deps --editable .
 	touch $@

@@ -36,6 +36,7 @@ nav:
       - constraints.md
       - calibration.md
       - tuning.md
+      - watch.md
   - Program it:
       - robot.md
       - skills.md

@@ -51,7 +51,6 @@ setup(
         "pyyaml>=6",
         "rich>=13",
         "rosbags>=0.10",
-        "ruamel.yaml>=0.17",
         "ruckig>=0.12",
         "scipy>=1.11",
         "xacro>=2.0",
@@ -67,6 +66,7 @@ setup(
         ],
         "collocate": ["casadi>=3.6"],
         "identify": ["scikit-learn>=1.4"],
+        "rerun": ["rerun-sdk>=0.26"],
         "cluster": ["ray>=2.30"],
         "dev": [
             "cmeel-eigen",

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from robot_contact_control.calibration.config_file import ConfigFile
 from robot_contact_control.calibration.findings import Estimate, Findings
 from robot_contact_control.calibration.identify import calibrate
 from robot_contact_control.cli import options
 from robot_contact_control.cli.outcome import Outcome, progress
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.parameters.config_file import ConfigFile
 from robot_contact_control.parameters.configuration import load_configuration, parse_overrides
 from robot_contact_control.recording.new_files import write_file
 from robot_contact_control.recording.read.logs import read_log

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robot_contact_control.arrays import Array
-from robot_contact_control.calibration.config_file import ConfigFile
 from robot_contact_control.cli import check, init, options
 from robot_contact_control.cli.outcome import Outcome, progress
 from robot_contact_control.commissioning.notebook import Notebook, folder_of
@@ -22,6 +21,7 @@ from robot_contact_control.commissioning.survey import with_a_law
 from robot_contact_control.errors import ContactControlError, RunError
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.nodes.launcher import require_ros
+from robot_contact_control.parameters.config_file import ConfigFile
 from robot_contact_control.parameters.configuration import (
     configure,
     load_configuration,

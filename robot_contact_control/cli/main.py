@@ -21,7 +21,8 @@ from robot_contact_control.errors import ContactControlError, RunError
 SUBCOMMANDS = {
     "demo": "wipe, collide and recover, on the live nodes and a simulated arm",
     "up": "start the live nodes",
-    "tune": "get or set the live nodes' parameters",
+    "tune": "get, set or save the live nodes' parameters",
+    "watch": "show the live arm in a terminal, or it or a recording in Rerun",
     "run": "run a skill on the live arm, or in a simulator",
     "jog": "move the arm with the keyboard or a joystick",
     "lead": "guide one live arm by hand, and have another follow it",

@@ -1,16 +1,19 @@
-"""`contact-control tune`: list, get or set the live nodes' parameters."""
+"""`contact-control tune`: list, get, set or save the live nodes' parameters."""
 
 import argparse
 import json
 from typing import TYPE_CHECKING, Any
 
 from robot_contact_control.cli.outcome import Outcome
+from robot_contact_control.cli.saving import Saved, Saving
 from robot_contact_control.errors import ContactControlError, RunError, unknown_name
 from robot_contact_control.nodes.base.schema import HOSTING, PUBLISHING, RECORDING
 from robot_contact_control.nodes.launcher import require_ros
 from robot_contact_control.parameters.configuration import is_group, parse_overrides
+from robot_contact_control.parameters.files import NODES
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
 from robot_contact_control.parameters.supervisor_schema import PLANNER, SUPERVISOR
+from robot_contact_control.realtime.setup import read_borrowed, read_setup
 from robot_contact_control.realtime.shared import block_path
 
 if TYPE_CHECKING:
@@ -38,32 +41,73 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="none lists all, names get, NAME=VALUE sets; also `get NAME` and `set NAME VALUE`",
     )
     parser.add_argument("--namespace", default="", help="the nodes' ROS namespace")
+    parser.add_argument(
+        "--save",
+        nargs="?",
+        const="",
+        metavar="FILE",
+        help="then write the live values into FILE, by default the one that the nodes started with",
+    )
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """Make the change, if any, and report the values that the nodes then have."""
+    if "=" in (arguments.save or ""):
+        raise ContactControlError(f"--save took {arguments.save} for a file; put --save last")
     names, changes = _parse(arguments.words)
     block = block_path(arguments.namespace)  # which checks it, and the domain
     require_ros()
-    from rcl_interfaces.srv import ListParameters
-
     from robot_contact_control.nodes.clients.client import Client
 
-    values: dict[str, Any] = {}
+    saving = None if arguments.save is None else Saving(read_setup(block), arguments.save)
     with Client(arguments.namespace) as client:
-        if block.exists() and not names:  # the controller runs, however late it is discovered
+        if block.exists() and (saving or not names):  # it runs, however late it is discovered
             client.wait(lambda: "contact_controller" in client.node_names(), _DISCOVERY_TIME)
-        for node in _find(client, {_owner(name) for name in names}):
-            if changes:
-                client.set_parameters(node, changes)
-            own = [name for name in names or _OWNERS if _owner(name) == node]
-            if not names and node == "contact_controller":
-                listed = client.call(f"{node}/list_parameters", ListParameters).result.names
-                own += filter(_is_gain, listed)
-            values.update(client.get_parameters(node, own))
+        for node in _find(client, {_owner(name) for name in changes}) if changes else ():
+            client.set_parameters(node, changes)
+        values = _read(client, [] if saving else names)
+    if saving:
+        return _account(saving.save(values, read_borrowed(block)), values)
     width = None if names else _LONGEST_LISTED
     lines = [f"{name}: {_shown(value, width)}" for name, value in values.items()]
     return Outcome(True, "\n".join(lines), {"parameters": values})
+
+
+def _read(client: "Client", names: list[str]) -> dict[str, Any]:
+    """Return these parameters' values or, if none is named, all of every node that runs."""
+    from rcl_interfaces.srv import ListParameters
+
+    values: dict[str, Any] = {}
+    for node in _find(client, {_owner(name) for name in names}):
+        own = [name for name in names or _OWNERS if _owner(name) == node]
+        if not names and node == "contact_controller":
+            listed = client.call(f"{node}/list_parameters", ListParameters).result.names
+            own += filter(_is_gain, listed)
+        values.update(client.get_parameters(node, own))
+    return values
+
+
+def _account(saved: Saved, values: dict[str, Any]) -> Outcome:
+    lines = [
+        f"{name}: {_shown(old, _LONGEST_LISTED)} -> {_shown(new, _LONGEST_LISTED)}"
+        for name, (old, new) in saved.changes.items()
+    ]
+    if saved.skipped:
+        lines.append(f"Not saved, since a script will put them back: {', '.join(saved.skipped)}")
+    if absent := [node for node in NODES if node not in {*map(_owner, values)}]:
+        lines.append(f"Not found, so their values stay as they are: {', '.join(absent)}")
+    if saved.backup:
+        lines.append(f"Saved to {saved.file}. Its old content is in {saved.backup.name}")
+    else:
+        lines.append(f"Wrote {saved.file}" if saved.created else f"{saved.file} is up to date")
+    data = {
+        "parameters": values,
+        "file": saved.file.absolute(),
+        "saved": {name: new for name, (_, new) in saved.changes.items()},
+        "skipped": saved.skipped,
+        "backup": saved.backup,
+    }
+    return Outcome(True, "\n".join(lines), data)
 
 
 def _owner(name: str) -> str:

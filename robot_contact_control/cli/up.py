@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import signal
 import time
 from pathlib import Path
@@ -11,9 +12,15 @@ from robot_contact_control.cli import options
 from robot_contact_control.cli.outcome import Outcome, progress
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.nodes.launcher import NODES, Session, require_ros
-from robot_contact_control.parameters.configuration import Configuration, parse_overrides
+from robot_contact_control.parameters.configuration import (
+    DEFAULT_ARM,
+    Configuration,
+    parse_overrides,
+)
 from robot_contact_control.plants.interface import SIMULATORS
+from robot_contact_control.realtime.setup import FILE_VARIABLE
 from robot_contact_control.realtime.shared import HOST, is_held
+from robot_contact_control.resources import share_directory
 from robot_contact_control.scenarios.scenario import load_scenario
 from robot_contact_control.scenarios.trial import Trial
 from robot_contact_control.simulation.live import Simulation
@@ -43,6 +50,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
         setup = options.configuration_from(arguments), Simulation(kind=arguments.plant)
     else:
         setup = _scene_of(arguments)
+    bundled = share_directory() / "config" / f"{arguments.arm or DEFAULT_ARM}.yaml"
+    os.environ[FILE_VARIABLE] = os.path.expanduser(arguments.config or bundled)
     session = Session(
         *setup,
         simulator=arguments.simulator,

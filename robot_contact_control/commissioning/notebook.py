@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from robot_contact_control.calibration.config_file import ConfigFile
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.parameters.config_file import ConfigFile
 from robot_contact_control.parameters.configuration import load_configuration
 from robot_contact_control.parameters.files import check_format_version
 from robot_contact_control.parameters.settings import Settings
@@ -56,15 +56,15 @@ class Notebook:
         if changes:
             given = load_configuration(self.file, None, {**self._overrides, **changes}).given
             changes = {name: given[name] for name in changes}
-            text = ConfigFile(self.file).text(changes, self.file.absolute().parent)
-            replace_file(self.file.resolve(), text.encode())
+            (file := ConfigFile(self.file)).update(changes)
+            replace_file(self.file.resolve(), file.content)
             self._load()
 
     def name_sensor(self, sensor: str) -> bool:
         """Have the plugin read a sensor. Return false if the file names another."""
-        content = ConfigFile(self.file)
-        named = content.setdefault("manager_link", "hardware.sensor", sensor)
-        replace_file(self.file.resolve(), content.text({}, self.file.absolute().parent).encode())
+        file = ConfigFile(self.file)
+        named = file.setdefault("manager_link", "hardware.sensor", sensor)
+        replace_file(self.file.resolve(), file.content)
         return bool(named == sensor)
 
     def save(self) -> None:

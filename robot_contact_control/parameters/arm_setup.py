@@ -2,11 +2,14 @@
 
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.model.arm import Arm, load_arm
 from robot_contact_control.model.corrections import corrected, parse_corrections
+from robot_contact_control.model.description import description_path, plain_urdf
 from robot_contact_control.parameters.parameter import Parameter as P
 
 # fmt: off
@@ -48,6 +51,18 @@ def arm_from(values: Mapping[str, Any]) -> Arm:
         gravity=setup["robot.gravity"],
         xacro_arguments=arguments,
     )
+    return with_corrections(arm, setup)
+
+
+def arm_described(urdf: str, values: Mapping[str, Any]) -> Arm:
+    """Load the arm of a stored URDF and parameters. Their description only locates its meshes."""
+    setup = _checked(values)
+    frames = {"tool_frame": setup["robot.tool_frame"], "base_frame": setup["robot.base_frame"]}
+    arm = load_arm(plain_urdf(urdf, "the description"), **frames, gravity=setup["robot.gravity"])
+    with suppress(ContactControlError):
+        named = setup["robot.description"]
+        if named and (source := description_path(named)):
+            arm = replace(arm, source=source.absolute())
     return with_corrections(arm, setup)
 
 

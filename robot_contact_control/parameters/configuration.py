@@ -154,6 +154,11 @@ def load_configuration(
     return configure({**_file_values(config), **flatten(overrides or {})})
 
 
+def configuration_for(arm: Arm, config: str | Path) -> Configuration:
+    """Load a parameter file for an arm that is loaded already."""
+    return _checked(arm, _file_values(config))
+
+
 def configure(values: Mapping[str, Any]) -> Configuration:
     """Load the arm that flat parameter values describe, and check them all."""
     _check_names(values)

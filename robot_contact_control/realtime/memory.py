@@ -34,6 +34,25 @@ def forget_if_unused(block: Path) -> None:
         os.close(descriptor)
 
 
+def peek(block: Path, node: str, subject: str) -> Any:
+    """Return what a node has kept, or None, without joining the nodes."""
+    if (descriptor := open_private(_folder(block), "folder")) is None:
+        return None
+    os.close(descriptor)
+    return _read(_folder(block) / _name(node, subject))
+
+
+def _name(node: str, subject: str) -> str:
+    return f"{node}.{subject}.json"
+
+
+def _read(file: Path) -> Any:
+    try:
+        return json.loads(file.read_bytes())
+    except FileNotFoundError:
+        return None
+
+
 class Memory:
     """One node's part. Call `shared.remove_if_unused` before making it, and after closing it."""
 
@@ -53,10 +72,7 @@ class Memory:
 
     def recall(self, subject: str) -> Any:
         """Return what this node's predecessor kept last, or None."""
-        try:
-            return json.loads(self._file(subject).read_bytes())
-        except FileNotFoundError:
-            return None
+        return _read(self._file(subject))
 
     def keep(self, subject: str, value: Any) -> None:
         """Store a value whole, or raise."""
@@ -73,4 +89,4 @@ class Memory:
         os.close(self._descriptor)
 
     def _file(self, subject: str) -> Path:
-        return self._folder / f"{self._node}.{subject}.json"
+        return self._folder / _name(self._node, subject)

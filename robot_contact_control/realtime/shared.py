@@ -110,15 +110,20 @@ def remove_if_unused(path: Path) -> None:
 class SharedBlock:
     """One process's hold on the block. Get one from `attach` or `create`."""
 
-    def __init__(self, path: Path, descriptor: int, slot: int | None) -> None:
+    def __init__(
+        self, path: Path, descriptor: int, slot: int | None, read_only: bool = False
+    ) -> None:
         self.path, self.slot, self._descriptor = path, slot, descriptor
         self._first_beat = time.monotonic() + SETTLE_TIME
         flags = mmap.MAP_SHARED | mmap.MAP_POPULATE  # so that no cycle waits for a page
-        self.block = Block.over(mmap.mmap(descriptor, Block.dtype.itemsize, flags))
+        access = mmap.PROT_READ if read_only else mmap.PROT_READ | mmap.PROT_WRITE
+        self.block = Block.over(mmap.mmap(descriptor, Block.dtype.itemsize, flags, access))
         self._heartbeats, self._departed = self.block.heartbeats, self.block.measured.departed
 
     @classmethod
-    def attach(cls, path: Path, slot: int | None = None) -> "SharedBlock | None":
+    def attach(
+        cls, path: Path, slot: int | None = None, read_only: bool = False
+    ) -> "SharedBlock | None":
         """Attach as a `Watcher`, as `HOST`, or with no slot to read. None if there is no block.
 
         A file that neither a controller nor a host holds is stale, and counts as none.
@@ -135,7 +140,7 @@ class SharedBlock:
         except RunError:
             os.close(descriptor)
             raise
-        return cls(path, descriptor, slot)
+        return cls(path, descriptor, slot, read_only)
 
     @classmethod
     def create(cls, path: Path, settings: Settings) -> "SharedBlock":

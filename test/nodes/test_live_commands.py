@@ -11,11 +11,14 @@ from pathlib import Path
 import pytest
 from nodes.live_rig import PATIENCE, fresh_namespace
 
+from robot_contact_control import Robot
 from robot_contact_control.cli.main import main
 from robot_contact_control.kernels.laws.table import Mode
 from robot_contact_control.nodes.clients.timing import measure_live_timing
+from robot_contact_control.parameters.configuration import load_configuration
 from robot_contact_control.realtime.shared import block_path
 from robot_contact_control.recording.report.overview import Overview
+from robot_contact_control.resources import parameter_file
 
 pytestmark = pytest.mark.live
 
@@ -48,7 +51,8 @@ def test_up_is_tuned_and_leaves_nothing_after_ctrl_c(capsys, tmp_path):
         code = main([*words, "--namespace", namespace, "--json"])
         return code, json.loads(capsys.readouterr().out)
 
-    with up(namespace, "--record", str(tmp_path / "runs")) as process:
+    (file := tmp_path / "arm.yaml").write_text(before := Path(parameter_file("arm6")).read_text())
+    with up(namespace, "--record", str(tmp_path / "runs"), "--config", str(file)) as process:
         assert len(processes_of(namespace)) == 7
         code, listed = run("tune")
         assert code == 0 and listed["parameters"]["mode"] == "impedance"
@@ -59,6 +63,15 @@ def test_up_is_tuned_and_leaves_nothing_after_ctrl_c(capsys, tmp_path):
         code, result = run("tune", "ramp_time=2", "limits.force=-1")
         assert code == 2 and "outside its range" in result["error"]
         assert run("tune", "ramp_time")[1]["parameters"] == {"ramp_time": 1.0}
+        code, seen = run("watch")
+        assert code == 0 and (seen["phase"], seen["loop"]["state"]) == ("free", "running")
+        assert len(seen["loop"]["nodes"]) == 5 and seen["margins"][0]["limit"] == 100
+        with Robot.connect(namespace) as robot, robot.using({"limits.force": 150.0}):
+            code, result = run("tune", "limits.speed=0.2", "--save")
+        assert code == 0 and result["skipped"] == ["limits.force"]
+        assert file.read_text().startswith(before) and Path(result["backup"]).read_text() == before
+        given = load_configuration(file).given
+        assert (given["limits.speed"], given["detector.gain"], given["ramp_time"]) == (0.2, 80, 1)
         code, result = run("up")
         assert code == 1 and "already runs" in result["error"]
         process.send_signal(signal.SIGINT)

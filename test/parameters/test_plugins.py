@@ -9,10 +9,10 @@ import pytest
 import yaml
 
 from robot_contact_control import ContactControlError, Robot
-from robot_contact_control.calibration.config_file import ConfigFile
 from robot_contact_control.cli.main import main
 from robot_contact_control.model.bundled import BUNDLED_ARMS
 from robot_contact_control.nodes.base.live_values import LiveValues
+from robot_contact_control.parameters.config_file import ConfigFile
 from robot_contact_control.parameters.configuration import load_configuration
 from robot_contact_control.realtime.memory import Memory
 from robot_contact_control.recording.write.recorder import Recorder

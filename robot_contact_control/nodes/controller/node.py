@@ -39,6 +39,7 @@ from robot_contact_control.nodes.streams.targets import Targets
 from robot_contact_control.parameters.schema import CONTROLLER
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.plants.interface import SIMULATORS
+from robot_contact_control.realtime.setup import keep_setup
 
 _WARM_CYCLES = 50  # that our own loop runs under the plant's stop before it may be activated
 _LOOP_EXIT_TIME = 2.0  # s
@@ -86,6 +87,7 @@ class ContactController(LifecycleNodeMixin, ArmNode):
 
     def on_arm(self) -> None:
         """Create the topics and services, and configure."""
+        keep_setup(self.memory, self.settings)
         self._frames = Frames(self, self.settings.arm)
         self._create_topics()
         self._create_actions()

@@ -28,6 +28,7 @@ from robot_contact_control.nodes.controller.trajectory_input import braking_if_r
 from robot_contact_control.nodes.messages import robot as messages
 from robot_contact_control.parameters.configuration import ROS_ONLY, owner_of
 from robot_contact_control.planning.safe_speed import Reflexes
+from robot_contact_control.realtime.setup import keep_borrowed
 from robot_contact_control.robot.link import GOALS, Answer, carry_out
 from robot_contact_control.robot.marks import Mark, enter
 from robot_contact_control.robot.state import RobotState
@@ -64,6 +65,7 @@ class Robots:
         self._clients: dict[str, _Client] = {}
         self._holder, self._holder_serial = "", 0  # who has commanded last under the lease
         self._told: object = None  # the settings that the clients know
+        self._borrowed: set[str] = set()
         self._setters: dict[str, Any] = {}
         self._waiting: queue.Queue[tuple[dict[str, Any], int]] = queue.Queue(_MOST_WAITING)
         self._publisher = node.create_publisher(String, messages.STATE, messages.DEPTH)
@@ -167,6 +169,7 @@ class Robots:
         if name == "set_parameters":
             self._set(arguments["values"])
             client.restore = dict(arguments["restore"])
+            self._note_borrowed()
             for node in {*map(owner_of, client.restore)} - {"contact_controller", *self._setters}:
                 service = f"{node}/set_parameters_atomically"  # discovered before it is needed
                 self._setters[node] = self._node.create_client(SetParametersAtomically, service)
@@ -254,6 +257,14 @@ class Robots:
                 self._set(values) if node == "contact_controller" else self._set_on(node, values)
             except ContactControlError as error:
                 self._node.diagnostics.refuse("a lost Robot's parameters", error)
+        self._note_borrowed()
+
+    def _note_borrowed(self) -> None:
+        names = {name for client in self._clients.values() for name in client.restore}
+        if names != self._borrowed:
+            with suppress(ContactControlError):
+                keep_borrowed(self._node.memory, names)
+                self._borrowed = names
 
     def _set_on(self, node: str, values: Mapping[str, Any]) -> None:
         changes = [parameter.to_parameter_msg() for parameter in ros_parameters(values)]
