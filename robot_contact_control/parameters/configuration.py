@@ -36,7 +36,7 @@ ROS_ONLY = (
     *("host", "host_address", "autostart", "simulation", "publish_rate", "robot_description"),
     *("record", "use_sim_time", "start_type_description_service", "qos_overrides"),
     *("gripper_action", "gripper_kind", "gripper_scale", "gripper_offset", "gripper_stroke"),
-    *("gripper_joint", "gripper_topic"),
+    *("gripper_joint", "gripper_topic", "hardware"),
 )
 _DRIVER = (
     "robot.adds_gravity",
@@ -115,7 +115,7 @@ def owner_of(name: str) -> str:
 
 def is_group(word: str) -> bool:
     """Tell whether a built-in parameter's name begins with this word. A law's gain does not."""
-    return any(name.partition(".")[0] == word for name in (*_OWNERS, *ROS_ONLY, "hardware"))
+    return any(name.partition(".")[0] == word for name in (*_OWNERS, *ROS_ONLY))
 
 
 def names_of(node: str) -> list[str]:
@@ -179,12 +179,16 @@ def _bundled_model(name: str) -> Any:
     return load_configuration(arm=name).arm.model
 
 
+def _is_for_ros(name: str) -> bool:
+    return name.partition(".")[0] in ROS_ONLY or name == "policy.file"
+
+
 def _file_values(path: str | Path) -> dict[str, Any]:
     """Return each parameter as the node that owns it would get it."""
     sections = read_parameter_file(path)
     values = {}
     for node, section in sections.items():
-        for name in (name for name in section if name.partition(".")[0] not in ROS_ONLY):
+        for name in (name for name in section if not _is_for_ros(name)):
             owner = owner_of(name)
             if name not in _OWNERS and name not in sections[owner]:
                 raise unknown_name("parameter", name, _OWNERS)

@@ -78,7 +78,7 @@ class Drawing:
         send("world/force", rr.Arrows3D.columns(origins=tool, vectors=_PER_NEWTON * wrench[:, :3]))
         lags = []
         for name in ("reference", "commanded"):
-            if (points := rows.get(f"{name}_position")) is not None:
+            if (points := rows.get(f"{name}_position")) is not None and points.any():
                 send(f"world/{name}", rr.Points3D.columns(positions=points))
                 lags.append(1e3 * np.linalg.norm(points - tool, axis=1))
         thresholds = np.where(rows["threshold"] > 0.0, rows["threshold"], np.inf)

@@ -20,6 +20,8 @@ TEXT = """# my arm
     robot.tool_frame: tool0
     robot.adds_gravity: true  # the driver does
     robot.friction.coulomb: 1.5
+    hardware.sensor: wrist
+    policy.file: bundled
     limits.speed: 0.25  # slow
 """
 FASTER = TEXT.replace("0.25", "0.3")
