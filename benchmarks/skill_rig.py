@@ -17,6 +17,13 @@ from robot_contact_control.simulation.simulators import make_plant
 
 ARMS = ("arm6", "arm7", "ur10_robot")
 KINDS = ("sensor", "sensorless", "position")
+DRIVES = {  # assumed, as twice those of arm6, since the URDF has neither rotors nor friction
+    "ur10_robot": {
+        "robot.armature": [2, 2, 2, 0.4, 0.4, 0.4],
+        "robot.friction.coulomb": [4, 4, 3, 1, 1, 1],
+        "robot.friction.viscous": [8, 8, 6, 2, 2, 2],
+    }
+}
 
 
 @cache
@@ -27,7 +34,7 @@ def _arm(name, servo):
             "robot.description": str(description(name)),
             "robot.tool_frame": PUBLIC_ARMS[name][0],
         }
-        configuration = configure({**own, **values})
+        configuration = configure({**own, **DRIVES.get(name, {}), **values})
     else:
         configuration = load_configuration(arm=name, overrides=values)
     return configuration, start_pose(configuration.arm)

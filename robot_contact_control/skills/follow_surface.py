@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array
@@ -17,27 +16,22 @@ from robot_contact_control.skills.compliant.arguments import (
     checked_speed,
 )
 from robot_contact_control.skills.compliant.landing import land
+from robot_contact_control.skills.compliant.normal import Normal
 from robot_contact_control.skills.compliant.sliding import Press
-from robot_contact_control.skills.compliant.tool import Tool, compliant
+from robot_contact_control.skills.compliant.tool import compliant
 from robot_contact_control.skills.compliant.vectors import (
     ZERO,
     across,
-    between,
     capped,
     cross,
     length,
     paced,
-    unit,
 )
 from robot_contact_control.skills.registry import skill
 
 _LEAST_SLANT = 0.3  # the sine of the angle between the direction and the tool
-_RATE = 6.0  # 1/s, at which the normal's estimate converges
-_SHORTEST = 0.002  # m over which it does
-_SIDE_RATE = 4.0  # 1/s
-_TIGHTEST = 40.0  # 1/m of curvature
 _TURN_RATE, _FASTEST_TURN = 5.0, 0.8  # 1/s and rad/s
-_WEAVE_RATE, _WEAVE_SHARE = 8.0, 0.35  # rad/s, and of the speed
+_WEAVE_RATE, _WEAVE_SPEED = 9.0, 0.015  # rad/s and m/s, with which it feels the sideways slope
 _SPACING = 0.002  # m between the points that are returned
 
 
@@ -49,34 +43,6 @@ class Surface:
     normals: Array
     distance: float  # m
     force_error: float  # N RMS, as the arm felt it
-
-
-class _Normal:
-    """Estimates the normal. Its slope along the way shows in how the tool rises and falls.
-
-    Its slope across the way shows in the force, since friction lies along the motion. Without a
-    sensor that is too faint, so the tool weaves a little.
-    """
-
-    def __init__(self, normal: Array, heading: Array, speed: float) -> None:
-        self.normal, self.heading, self.bend = normal, unit(across(heading, normal)), 0.0
-        self._span, self._speed, self._course = max(speed / _RATE, _SHORTEST), speed, self.heading
-
-    def update(self, tool: Tool) -> None:
-        """Take the last tick's motion."""
-        normal, heading = self.normal, self.heading
-        side, rise = cross(normal, heading), float(tool.moved @ normal) / self._span
-        self.bend = between(-_TIGHTEST, self.bend - rise / self._span, _TIGHTEST)
-        ahead = float(tool.moved @ heading)
-        if tool.state.has_sensor:
-            self._course = unit(self._course + tool.moved / self._span)
-            lean = float(unit(across(tool.force, self._course)) @ side)
-            roll = _SIDE_RATE * lean * abs(ahead) / self._speed
-        else:
-            weave = float(tool.moved @ side) / (self._speed * tool.dt + 1e-9)
-            roll = -rise * between(-0.5, weave, 0.5) / _WEAVE_SHARE**2
-        turn = (self.bend * ahead - 2 * rise) * side - roll * heading
-        self.normal, self.heading = pin.exp3(turn) @ normal, pin.exp3(turn) @ heading
 
 
 @skill
@@ -100,11 +66,11 @@ def follow_surface(
     with compliant(robot, force, law="hybrid") as tool:
         if not land(tool, pointing, reach, force):
             raise tool.error(f"there is no surface within {1e3 * reach:g} mm along the tool's z")
-        estimate, press = _Normal(-pointing, heading, speed), Press(tool, distance, learns=False)
+        estimate, press = Normal(-pointing, heading), Press(tool, distance, learns=False)
         positions, normals, turning = [tool.position], [estimate.normal], ZERO
         left = distance
         for state in tool.ticks(2 * distance / speed + 10, "the tool has not slid that far"):
-            estimate.update(tool)
+            estimate.update(tool.moved, state.external_wrench[:3] if state.has_sensor else None)
             normal, heading = estimate.normal, estimate.heading
             left -= float(tool.moved @ heading)
             if math.dist(tool.position, positions[-1]) > _SPACING:
@@ -113,11 +79,13 @@ def follow_surface(
             if left < 1e-4:
                 break
             pace = max(paced(speed, tool.elapsed, left), 0.05 * speed)
-            side = cross(normal, heading)
-            weave = 0.0 if state.has_sensor else _WEAVE_SHARE * math.cos(_WEAVE_RATE * tool.elapsed)
+            velocity = pace * heading
+            if not state.has_sensor:
+                weave = _WEAVE_SPEED * math.cos(_WEAVE_RATE * tool.elapsed)
+                velocity = velocity + weave * cross(normal, heading)
             askew = cross(tool.aimed_rotation[:, 2], -normal)
-            wanted = capped(estimate.bend * pace * side + _TURN_RATE * askew, _FASTEST_TURN)
+            wanted = capped(estimate.turning * pace + _TURN_RATE * askew, _FASTEST_TURN)
             turning = turning + min(1.0, 20 * tool.dt) * (wanted - turning)
-            press.slide(pace * (heading + weave * side), turning, normal, force, distance - left)
+            press.slide(velocity, turning, normal, force, distance - left)
         way = np.array([*positions, tool.position]), np.array([*normals, estimate.normal])
         return Surface(*way, distance - left, press.force_error)

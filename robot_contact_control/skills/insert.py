@@ -16,22 +16,14 @@ from robot_contact_control.robot.robot import Robot
 from robot_contact_control.skills.compliant.arguments import checked_direction, checked_force
 from robot_contact_control.skills.compliant.landing import land
 from robot_contact_control.skills.compliant.rim import Rim
+from robot_contact_control.skills.compliant.seating import SHORT, work_in
 from robot_contact_control.skills.compliant.tool import LinkHitError, Tool, compliant
-from robot_contact_control.skills.compliant.vectors import ALL, across, cross, length, unit
+from robot_contact_control.skills.compliant.vectors import across, unit
 from robot_contact_control.skills.registry import skill
 
-_BEARINGS = (
-    0.0,
-    math.pi,
-    0.75 * math.pi,
-)  # rad from the tool's diagonal, in which it tilts at each try
+_BEARINGS = (0.0, math.pi, 0.75 * math.pi)  # rad from the tool's diagonal, of each try's tilt
 _IN_HOLE = 0.002  # m below the rim
-_SHORT, _BEYOND = 0.001, 0.0005  # m by which the hole may be shallower, and the peg go deeper
-_SPEED = 0.008  # m/s
-_PROGRESS = 2e-4  # m
-_SEATED_TIME, _STUCK_TIME = 0.5, 4.0  # s without progress
-_WIGGLE, _WIGGLE_RATE = 0.2, 7.0  # rad/s that it would turn if it were free, and of its swings
-_MOST_ASKEW = 0.12  # rad
+_BEYOND = 0.001  # m by which the peg may go deeper
 _WRIST = "the wrist or the gripper has hit the socket; let the part stick out further"
 
 
@@ -64,7 +56,7 @@ def insert(
     depth, reach = within("depth", depth, 0.003, 0.5), within("reach", reach, 1e-3, 1)
     radius = within("search_radius", search_radius, 0, 0.05)
     tip = None if tip is None else within("tip", tip, -1, 1)
-    with compliant(robot, force, turning=2.0, moment=0.5, law="impedance", lever=0.03) as tool:
+    with compliant(robot, force, turning=12.0, moment=0.5, law="impedance", lever=0.03) as tool:
         start, upright = tool.position, tool.rotation
         try:
             level = _find_and_enter(tool, axis, depth, radius, force, reach, tip)
@@ -95,8 +87,8 @@ def _find_and_enter(
     if not rim.probe(diagonal, tip):  # it has met the hole at once, so the rim was never felt
         note("the part is in the hole already")
         tool.away, level = None, rim.level - fallen
-        _work_in(tool, axis, force, level + reach + depth, math.inf)
-        if tool.along(axis) - level < depth - _SHORT:
+        work_in(tool, axis, force, level + reach + depth, math.inf)
+        if tool.along(axis) - level < depth - SHORT:
             raise tool.error(_stuck(tool.along(axis) - level, depth))
         return tool.along(axis) - depth
     caught = False
@@ -109,9 +101,9 @@ def _find_and_enter(
             continue
         note("its edge is in the hole; standing it up")
         caught = True
-        rim.stand_up(ahead)
-        _work_in(tool, axis, force, rim.level + depth + _BEYOND, rim.level + depth, ahead)
-        if (reached := tool.along(axis) - rim.level) > depth - _SHORT:
+        bottom = rim.level + depth
+        work_in(tool, axis, force, bottom + _BEYOND, bottom, rim.upright, ahead)
+        if (reached := tool.along(axis) - rim.level) > depth - SHORT:
             return rim.level
         if reached > _IN_HOLE:
             tool.away = None
@@ -119,32 +111,6 @@ def _find_and_enter(
     if caught:
         raise tool.error("the part catches on an edge, but finds no hole that it fits")
     raise tool.error(f"there is no hole within {1e3 * radius:g} mm; or else {_WRIST}")
-
-
-def _work_in(
-    tool: Tool, axis: Array, force: float, limit: float, bottom: float, wall: Array | None = None
-) -> None:
-    """Push and give way, and wiggle while that gets nowhere. At first it leans on a `wall`."""
-    first, upright = tool.along(axis), tool.rotation
-    best, since = first, 0.0
-    x = unit(across(min(upright.T, key=lambda own: abs(own @ axis)), axis))
-    for _ in tool.ticks(30 + 5 * (limit - first) / _SPEED, "the part has not gone in"):
-        here = tool.along(axis)
-        if here > best + _PROGRESS:
-            best, since = here, tool.elapsed
-        waited, home = tool.elapsed - since, here > bottom - _SHORT
-        if here > limit or waited > (_SEATED_TIME if home else _STUCK_TIME):
-            return
-        phase = _WIGGLE_RATE * tool.elapsed
-        about = math.cos(phase / 5) * x + math.sin(phase / 5) * cross(axis, x)
-        about = math.cos(phase) * about + 1.5 * math.cos(0.4 * phase) * axis  # which finds corners
-        wiggle = _WIGGLE * min(2 * waited, 1 + waited / 3) * about * (not home)
-        askew = pin.log3(upright @ tool.rotation.T)
-        spin = wiggle + 5 * unit(askew) * max(0.0, length(askew) - _MOST_ASKEW)
-        push = tool.push(axis, force, _SPEED)
-        if wall is not None and here < first + _IN_HOLE:
-            push = push + tool.push(wall, 0.4 * force, _SPEED / 4)
-        tool.drive(force=push, moment=tool.gains.dampers[1] * spin, free=ALL, free_turn=ALL)
 
 
 def _stuck(reached: float, depth: float) -> str:

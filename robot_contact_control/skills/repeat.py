@@ -25,7 +25,7 @@ _LANDING_FORCE = 8.0  # N
 _TOUCH = 2.0, 5.0  # N, with a sensor and without
 _CATCHING_UP = 1.25  # times the taught pace
 _UNTAUGHT = 15.0  # N of contact, where none was taught
-_LEAD = 0.04  # s by which the force is asked for early
+_LEAD = 0.04  # s by which the force is asked of an admittance early
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +64,14 @@ def repeat(
     path.require_reach(robot)
     robot.note(remark or f"repeating {end:.1f} s, of which {STEP * len(pressing):.1f} s press")
     go_to(robot, path.positions[0] + doubt * normals[0] * (forces[0] > 0), path.rotations[0])
-    with compliant(robot, max(most, _LANDING_FORCE), stiffness=HELD_STIFFNESS) as tool:
+    law = "hybrid" if lesson.presses_along_tool else "admittance"
+    with compliant(robot, max(most, _LANDING_FORCE), stiffness=HELD_STIFFNESS, law=law) as tool:
         landed, shift, time, press = forces[0] > 0, ZERO, 0.0, Press(tool, 0.0)
         if landed and not land(tool, -normals[0], 2 * doubt + 0.002, max(forces[0], _TOUCH[1])):
             raise tool.error(f"there is no surface within {1e3 * doubt:g} mm of the taught one")
+        if tool.gains.mode == "hybrid":
+            robot.set_parameters({"hybrid.approach_speed": _LANDING_SPEED})
+        lead = 0.0 if tool.gains.mode == "hybrid" else _LEAD
         for state in tool.ticks(2 * end / min(1, quickest) + 30, "the motion has not ended"):
             if time >= end:
                 break
@@ -85,18 +89,21 @@ def repeat(
             spin = pin.log3(turned @ rotation.T) * pace / STEP
             tool.aim, tool.aimed_rotation, tool.away = position + shift, rotation, None
             tool.touching = bool(landed)
+            tool.set_law("hybrid" if near and law == "hybrid" else "impedance")
             if landed and forces[i]:
                 shift = along(normal) @ (tool.position - position)
-                wanted = float(np.interp(time + _LEAD, path.times, forces))
+                wanted = float(np.interp(time + lead, path.times, forces))
                 press.slide(velocity, spin, normal, max(wanted, 1.0), path.distances[i])
             elif near:
                 if (position - gap * normal + shift - tool.position) @ normal > doubt + 0.002:
                     raise tool.error(
                         f"there is no surface within {1e3 * doubt:g} mm of the taught one"
                     )
-                force = _TOUCH[not state.has_sensor] if landed else _LANDING_FORCE
-                push = tool.push(-normal, force, _LANDING_SPEED)
-                tool.drive(across(velocity, normal), spin, push, free=along(normal))
+                force = _TOUCH[not state.has_sensor] if landed else max(_LANDING_FORCE, most)
+                down = tool.rotation[:, 2] if tool.gains.mode == "hybrid" else -normal
+                tool.aim = tool.position + across(tool.aim - tool.position, normal)
+                push = tool.push(down, force, _LANDING_SPEED)
+                tool.drive(across(velocity, normal), spin, push, free=along(down))
             elif length(tool.force) > _UNTAUGHT and not forces[max(0, i - 25) : i + 1].any():
                 raise tool.error(
                     f"the tool has met something after {time:.1f} s; "

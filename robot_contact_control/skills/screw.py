@@ -21,7 +21,8 @@ from robot_contact_control.skills.registry import skill
 
 _LEAST_ESTIMATED = 1.0  # Nm
 _SEATING = 1.5  # Nm s/rad: the torque over the speed, at which a wrist's inertia adds little
-_TIGHT = 0.97  # of the torque
+_BEYOND = 1.04  # times the torque, towards which it turns, so that it gets there soon
+_STICKING = 0.15  # of the wrist's friction: what it gains as it stalls under load
 _BRAKING = 0.15  # rad that the wrist keeps beyond `limits.joint_margin`
 _STEEPEST = 0.02  # m per turn
 _PLAY = 0.005  # m
@@ -78,15 +79,18 @@ def screw(
         damping, way = tool.gains.dampers[1], sense * axis
         speed, best, since = min(speed, torque / damping), 0.0, 0.0
         wrist = np.eye(len(q))[-1] * np.round(way @ tool.kinematics.tool_jacobian(q)[3:, -1])
+        unseen = _STICKING * np.abs(wrist) @ robot.parameters["robot.friction.coulomb"]
+        unseen *= not tool.state.has_sensor
         robot.note(f"turning at {speed:.2f} rad/s, up to {torque:g} Nm")
         for state in tool.ticks(3 * goal / speed + 20, "it has neither turned nor come tight"):
             done += float(tool.turned @ way)
-            felt, advance = -float(tool.moment @ way), float((tool.position - start) @ axis)
+            felt = -float(tool.moment @ way + unseen)
+            advance = float((tool.position - start) @ axis)
             if done > best + 0.02 or felt > torque / 2:
                 best, since = done, tool.elapsed
             elif tool.elapsed - since > _STALL_TIME:
                 raise tool.error(f"the wrist has run out after {done / math.tau:.2f} turns")
-            if felt > _TIGHT * torque or done > goal - 0.005:
+            if felt > torque or done > goal - 0.005:
                 break
             if abs(advance) > _PLAY + _STEEPEST * done / math.tau:
                 raise tool.error(
@@ -100,12 +104,12 @@ def screw(
                     "turn back, regrip and call screw again"
                 )
             pace = max(paced(speed, tool.elapsed, goal - done), 0.05 * speed)
-            moment = between(0.0, felt, torque - damping * pace) * way
+            moment = (between(0.0, felt, _BEYOND * torque - damping * pace) + unseen) * way
             tool.posture = np.clip(q + done * wrist, arm.lower, arm.upper)
             push = tool.push(axis, force, 0.01)
             tool.drive(
                 spin=pace * way, force=push, moment=moment, free=along(axis), free_turn=along(axis)
             )
-        if turns < 0 and felt > _TIGHT * torque and done < 0.5:
+        if turns < 0 and felt > torque and done < 0.5:
             raise tool.error(f"it is stuck: {torque:g} Nm do not loosen it")
-        return Screwed(sense * done / math.tau, advance, felt, felt > _TIGHT * torque)
+        return Screwed(sense * done / math.tau, advance, felt, felt > torque)

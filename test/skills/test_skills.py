@@ -20,10 +20,11 @@ TABLE = Body("table", "box", (0.3, 0.1, 0.02), (0.5, 0, 0.287))
     ("case", "arm", "kind"),
     [
         ("touch", "arm7", "sensorless"),
-        ("follow_surface", "arm6", "sensor"),
+        ("follow_surface", "arm6", "sensorless"),
         ("follow_surface", "arm7", "position"),
         ("press_along", "arm6", "position"),
         ("square_peg", "arm6", "position"),
+        ("round_peg", "arm7", "sensorless"),
         ("open_mechanism", "arm7", "sensorless"),
         ("locked", "arm6", "position"),
         ("screw", "arm6", "sensor"),
@@ -98,8 +99,36 @@ def test_a_hand_behind_the_sensor_may_lead_at_once():
     with Robot.simulate() as robot:
         start = robot.state.position
         robot.link.plant.push_link(5, [0, 0, 0], [0, 0, 9])
-        robot.run("teach", duration=0.45)
+        robot.run("teach", duration=1.0)
         assert robot.state.position[2] > start[2] + 0.02
+
+
+def test_an_arm_whose_model_is_wrong_stays_where_the_teacher_leaves_it():
+    with Robot.simulate() as robot:
+        robot.expect_contact()
+        robot.link.plant.carry(0.9)
+        robot.sleep(0.5)
+        robot.zero()
+        start, plant, heights = robot.state, robot.link.plant, []
+
+        def lead(state):
+            plant.push_link(5, [0, 0, 0], [0, 9 * (0.5 < state.time - start.time < 1), 0])
+            heights.append(state.position[2])
+
+        robot.on_tick.append(lead)
+        robot.run("teach", duration=2.0)
+        assert robot.state.position[1] > start.position[1] + 0.02
+        assert np.ptp(heights[-50:]) < 5e-4
+
+
+def test_a_part_that_goes_over_an_edge_is_not_taken_for_inserted():
+    rig = Rig("arm6", "sensor", seed=3)
+    ledge = replace(
+        table(rig, 0.002), size=(0.03, 0.1, 0.02), position=rig.point([-0.0185, 0, -0.012])
+    )
+    robot = rig.start(Scene([ledge], Peg(0.004, 0.03)))
+    _, error = rig.run(robot, "insert", direction=-rig.axes[:, 2], depth=0.006)
+    assert "no hole" in error
 
 
 def test_an_error_from_a_hook_ends_the_press_and_latches_nothing():

@@ -1,6 +1,6 @@
 """The law and the gains with which each kind of arm becomes a damper: v = v_wanted + F / D."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,14 @@ RAMP_TIME = 0.05  # s
 HELD_STIFFNESS = 2e5  # N/m; what fingers hold, or a hand can lead a tool over, is no stiffer
 _DAMPING = 500.0  # Ns/m
 _MASS_TIME = 0.03  # s: an admittance's mass over its damping, on an arm that takes torques
-_SERVO_MASS_TIME = 0.001  # s, likewise on one that takes positions
-_SCRIPT_RATE = 4.0  # 1/s, at which a loop through a script is stable
+_SERVO_MASS_TIME = 0.001  # s, likewise on one that takes positions, against a rigid surface
+_GEARED, _RIGID = 8e4, 3e5  # N/m at the tool: about what gears leave, and more than they can
+_RINGING_DAMPING, _RINGING_MASS = 1.1, 2.0  # times √(k m), and times m
+_SCRIPT_RATE = 6.0  # 1/s, at which a loop through a script is stable
 _SPRING_RATE = 6.0  # 1/s
 _STIFFEST_SPRING = 3000.0  # N/m
-_GLIDING_TURN = 100.0  # Nm/rad
+_GLIDING_SPRINGS = 5000.0, 200.0  # N/m and Nm/rad, under hybrid control
+_GLIDING_RATIO, _HELD_RATIO = 0.7, 1.8  # of damping; a high one softens a drop into a hole
 _PERIOD = 0.001  # s
 _SENSED_RATE = 50.0  # 1/s
 _FEEDBACK = 0.4  # the gain of a script's loop at high frequencies
@@ -35,6 +38,7 @@ class Gains:
     mode: str
     servo: bool  # the arm takes positions
     damping: float  # Ns/m
+    mass: float  # kg, of an admittance
     turning: float  # Nm s/rad
     lever: float  # m at which contacts act, which ties a servo's turning to its damping
     deadband: float  # N
@@ -51,13 +55,27 @@ class Gains:
             heaviest = np.linalg.eigvalsh(_inertia(robot)[:3, :3])[-1]
             rate = between(5.0, _FEEDBACK * _DAMPING / heaviest, 25.0)
             rate = _SENSED_RATE if sensor and mode != "impedance" else rate
-            return cls(mode, False, _DAMPING, turning, 0.0, deadband, rate)
+            return cls(mode, False, _DAMPING, _MASS_TIME * _DAMPING, turning, 0.0, deadband, rate)
         if not sensor:
             raise ContactControlError(
                 "an arm that takes positions needs a wrist sensor for a contact skill; check that "
                 "it sends readings, and that sensor.use is true"
             )
-        return cls("admittance", True, servo_damping(robot, stiffness), turning, lever, deadband)
+        return cls("admittance", True, 0.0, 0.0, turning, lever, deadband).fitted(robot, stiffness)
+
+    def fitted(self, robot: Robot, stiffness: float) -> "Gains":
+        """Return a servo's gains for a surface of this stiffness.
+
+        The delay asks for damping. And the links ring on their gears, out of the motors' sight:
+        only a mass above their own keeps the admittance from feeding that.
+        """
+        stiffness = min(stiffness, robot.parameters["approach.stiffness"])
+        own = 1 / np.linalg.eigvalsh(np.linalg.inv(_inertia(robot))[:3, :3])[0]
+        own = float(min(own, 2 * robot.arm.moving_mass))
+        for_gears = _RINGING_DAMPING * (min(stiffness, _GEARED) * own) ** 0.5
+        damping = max(servo_damping(robot, stiffness), for_gears)
+        mass = _RINGING_MASS * own if stiffness < _RIGID else _SERVO_MASS_TIME * damping
+        return replace(self, damping=damping, mass=between(0.5, mass, 1000.0))
 
     @property
     def dampers(self) -> tuple[float, float]:
@@ -75,29 +93,29 @@ class Gains:
         """The cycle's parameters. Hybrid control also needs its frame and its speed."""
         values: dict[str, Any] = {"mode": self.mode, "ramp_time": RAMP_TIME if self.servo else 0.2}
         if self.mode != "admittance":
-            linear, angular = self.springs
-            angular = _GLIDING_TURN if self.mode == "hybrid" else min(angular, 500.0)
+            linear, angular = _GLIDING_SPRINGS if self.mode == "hybrid" else self.springs
+            ratios = (_GLIDING_RATIO,) * 2 if self.mode == "hybrid" else (_HELD_RATIO, 1.0)
             return values | {
-                "impedance.stiffness": _six(linear, angular),
-                "impedance.damping_ratio": _six(1.0, 1.0),
+                "impedance.stiffness": _six(linear, min(angular, 500.0)),
+                "impedance.damping_ratio": _six(*ratios),
                 "impedance.mass": _six(0.0, 0.0),
             }
         linear, angular = self.dampers
-        time = _SERVO_MASS_TIME if self.servo else _MASS_TIME
+        inertia = self.mass * self.lever**2 if self.servo else _MASS_TIME * angular
         return values | {
             "admittance.selected_axes": _six(True, True),
             "admittance.stiffness": _six(0.0, 0.0),
             "admittance.damping": _six(linear, angular),
-            "admittance.mass": _six(max(0.5, time * linear), max(0.01, time * angular)),
+            "admittance.mass": _six(self.mass, between(0.01, inertia, 100.0)),
             "admittance.deadband": self.deadband,
         }
 
 
 def servo_damping(robot: Robot, stiffness: float) -> float:
-    """Return the damping with which an arm that takes positions is stable on a surface."""
+    """Return the damping with which a servo's delay leaves it stable on a surface."""
     values = robot.parameters
     needed = 2 * min(stiffness, values["approach.stiffness"]) * (values["robot.delay"] + _PERIOD)
-    return float(min(max(needed, _DAMPING), 50_000.0))
+    return float(between(_DAMPING, needed, 50_000.0))
 
 
 def gentle_speed(robot: Robot, direction: Array, force: float) -> float:

@@ -38,16 +38,20 @@ def sag_of(robot: Robot, felt: Array) -> Array:
 
 
 class Handover:
-    """Making one takes the arm over, at rest."""
+    """Making one notes how the user's law holds the arm."""
 
     def __init__(self, robot: Robot) -> None:
-        if not (robot.state.has_sensor or robot.state.in_contact):
-            robot.zero()
         self._robot, state = robot, robot.state
         felt, self._expecting = state.external_wrench[:3] * state.in_contact, state.expecting
         self._sag = ZERO if state.moving else sag_of(robot, felt)
         self._askew = pin.Quaternion(state.reference_orientation).matrix() @ state.rotation.T
-        if state.in_contact or not self._sag.any():
+
+    def take(self) -> None:
+        """Take the arm over, at rest."""
+        robot = self._robot
+        if not (robot.state.has_sensor or robot.state.in_contact):
+            robot.zero()
+        if robot.state.in_contact or not self._sag.any():
             anchor(robot)
 
     def give_back(self, touching: bool) -> None:

@@ -2,11 +2,13 @@
 
 import math
 
+import numpy as np
 import pinocchio as pin
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.laws.table import Trait, has_trait
 from robot_contact_control.robot.robot import Robot
+from robot_contact_control.robot.state import RobotState
 from robot_contact_control.skills.compliant.gains import gentle_speed
 from robot_contact_control.skills.compliant.tool import Tool
 from robot_contact_control.skills.compliant.vectors import along, length
@@ -15,6 +17,7 @@ _PRESSED = 0.85  # of the force
 _RESTING_TIME = 0.12  # s
 _RESTING_SHARE = 0.3  # of the speed
 _SERVO_PUSH = 1.5  # times the force: a servo's damping is so high that this sets its speed
+_FIRST_SHARE = 0.2  # of the force, from which its rise shows the stiffness
 _SPARE_TIME = 10.0  # s
 _THERE, _TURNED_THERE = 0.001, 0.01  # m and rad
 
@@ -26,7 +29,9 @@ def land(tool: Tool, direction: Array, distance: float, force: float) -> bool:
         speed = min(speed, _SERVO_PUSH * force / tool.gains.damping)
     tool.robot.note(f"seeking a surface within {1e3 * distance:g} mm, at {1e3 * speed:.1f} mm/s")
     since, mark, touched, tool.away = 0.0, start, False, -direction
-    for _ in tool.ticks(2 * distance / speed + _SPARE_TIME, "the tool has not come to press"):
+    states: list[RobotState] = []
+    for state in tool.ticks(2 * distance / speed + _SPARE_TIME, "the tool has not come to press"):
+        states.append(state)
         pressed = tool.pressed(direction)
         touched |= pressed > _PRESSED * force / 2
         if (tool.position - start) @ direction > distance and pressed < _PRESSED * force / 2:
@@ -41,8 +46,22 @@ def land(tool: Tool, direction: Array, distance: float, force: float) -> bool:
         most = _SERVO_PUSH * force if tool.gains.servo and not touched else force
         tool.drive(force=tool.push(direction, most, speed), free=along(direction))
     tool.touching = True
-    tool.fit_to_surface()
+    if tool.gains.servo and (
+        stiffness := tool.state.surface_stiffness or _rise(tool, states, direction)
+    ):
+        tool.fit_to_surface(stiffness)
     return True
+
+
+def _rise(tool: Tool, states: list[RobotState], direction: Array) -> float | None:
+    """Return the force's rise for each metre commanded, unless that was too quick to be seen."""
+    forces = np.array([-state.external_wrench[:3] @ direction for state in states])
+    first = np.flatnonzero(forces < _FIRST_SHARE * forces[-1]).max(initial=-1) + 1
+    if forces[first] > 3 * _FIRST_SHARE * forces[-1]:
+        return None
+    before, after = (tool.kinematics.tool_pose(states[i].reference)[0] for i in (first, -1))
+    way = (after - before) @ direction
+    return float((forces[-1] - forces[first]) / way) if way > 0 else None
 
 
 def go_to(robot: Robot, position: Array, rotation: Array | None = None) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import binary_closing, binary_opening, gaussian_filter1d
+from scipy.ndimage import binary_closing, binary_opening, gaussian_filter1d, median_filter
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.errors import ContactControlError
@@ -22,6 +22,7 @@ _PRESSED = 2.0  # N
 _SHORTEST = 7  # samples of a press, and of a gap between two
 _SLIDING = 0.004  # m/s
 _STEEPEST = 0.75  # the sine of the largest angle by which friction tilts a force
+_ALONG = 0.85  # the cosine of the tool's angle to the normal
 _DRIVING, _DRIVEN_SHARE = 1.0, 0.2  # N along the motion, and for how much of it
 
 
@@ -33,6 +34,12 @@ class Lesson:
     forces: Array  # N along the normal; zero where the teacher did not press
     normals: Array
     doubt: str  # why the forces are not known, or nothing
+
+    @property
+    def presses_along_tool(self) -> bool:
+        """Whether the teacher pressed, and always with the tool's z axis towards the surface."""
+        aligned = -np.sum(self.path.rotations[:, :, 2] * self.normals, axis=1)[self.forces > 0]
+        return bool(aligned.size and aligned.min() > _ALONG)
 
     @classmethod
     def of(cls, arm: Arm, shown: Demonstration) -> "Lesson":
@@ -68,7 +75,8 @@ class Lesson:
             ]
         ]
         normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-        return cls(path, pressed * np.maximum(np.sum(forces * normals, axis=1), 0.5), normals, "")
+        sizes = median_filter(np.sum(forces * normals, axis=1), _SHORTEST)  # without any impact
+        return cls(path, pressed * np.maximum(sizes, 0.5), normals, "")
 
 
 def _check(arm: Arm, shown: Demonstration) -> None:

@@ -13,14 +13,13 @@ from robot_contact_control.skills.compliant.vectors import (
     capped,
     cross,
     length,
-    paced,
     unit,
 )
 
 TILT = 0.17  # rad
 _SPEED, _TURNING_SPEED = 0.012, 0.3  # m/s and rad/s
 _SINKING_SPEED = 0.01  # m/s
-_SIDEWAYS = 1.1  # times the force, the most with which it slides
+_SIDEWAYS = 1.1, 1.5  # times the force, the most with which it slides: with a sensor, and without
 _PROBE, _FURTHER = 0.002, 0.002  # m
 _ROW_SPACING, _MARGIN = 0.003, 0.0015  # m
 _DIP = 2e-4  # m below the surface around it
@@ -34,7 +33,8 @@ class Rim:
 
     def __init__(self, tool: Tool, axis: Array, force: float) -> None:
         self._tool, self._axis, self._force = tool, axis, force
-        self._centre, self._upright = tool.position, tool.aimed_rotation
+        self._sideways = _SIDEWAYS[not tool.state.has_sensor] * force
+        self._centre, self.upright = tool.position, tool.aimed_rotation
 
     @property
     def level(self) -> float:
@@ -46,11 +46,11 @@ class Rim:
         tool, wrenches, stops = self._tool, [], 0
         for sign in (1, -1):
             far = _PROBE + stops * _FURTHER  # one wall may be the hole's edge, under a slanted peg
-            rows = self._slide(self._centre + sign * far * way, self._upright)
+            rows = self._slide(self._centre + sign * far * way, self.upright)
             stops += float((tool.position - self._centre) @ way) * sign < far - _PROBE / 3
             wrenches.append(rows[len(rows) // 2 :, 3:].mean(axis=0))
             if sign < 0 and stops == 1 and far == _PROBE:
-                self._slide(self._centre + (_PROBE + _FURTHER) * way, self._upright)
+                self._slide(self._centre + (_PROBE + _FURTHER) * way, self.upright)
                 stops += float((tool.position - self._centre) @ way) < _FURTHER + _PROBE / 2
         force, moment = np.split(wrenches[0] - wrenches[1], 2)
         if tip is None and tool.state.has_sensor and length(across(force, self._axis)) > 1:
@@ -64,7 +64,7 @@ class Rim:
     def catch(self, ahead: Array, radius: float) -> bool:
         """Put the peg's low edge against the hole's wall. Tell whether there is a hole."""
         tool, side, reach = self._tool, cross(self._axis, ahead), radius + _MARGIN
-        tilted = pin.exp3(-TILT * side) @ self._upright
+        tilted = pin.exp3(-TILT * side) @ self.upright
         for row, back in enumerate(
             np.arange(radius + 0.001, -radius - _ROW_SPACING, -_ROW_SPACING)
         ):
@@ -79,18 +79,6 @@ class Rim:
                 if self._run_ahead(ahead, back + radius + 2 * _MARGIN):
                     return True
         return False
-
-    def stand_up(self, ahead: Array) -> None:
-        """Turn the peg upright, with its edge kept against the wall."""
-        tool, axis = self._tool, self._axis
-        for _ in tool.ticks(10):
-            left = pin.log3(self._upright @ tool.aimed_rotation.T)
-            if length(left) < 0.003 or tool.position @ axis > self.level + 2 * _FALLEN:
-                break
-            spin = unit(left) * paced(_TURNING_SPEED / 2, tool.elapsed, length(left))
-            push = tool.push(axis, self._force, _SINKING_SPEED)
-            push = push + tool.push(ahead, 0.6 * self._force, _SPEED / 2)
-            tool.drive(spin=spin, force=push, free=np.eye(3))
 
     def _has_fallen(self) -> bool:
         return self._tool.along(self._axis) > self.level + _FALLEN
@@ -115,7 +103,7 @@ class Rim:
                 min(_SPEED, 8 * length(left) + 0.002 * (length(left) > 2e-4)),
             )
             push = tool.push(axis, self._force, _SINKING_SPEED)
-            push = push + tool.push(heading, _SIDEWAYS * self._force, pace)
+            push = push + tool.push(heading, self._sideways, pace)
             spin = capped(8 * turn, _TURNING_SPEED)
             tool.drive(spin=spin, force=push, free=along(axis, heading))
         return np.array(rows)
@@ -126,16 +114,14 @@ class Rim:
         start, best, since = tool.position, 0.0, 0.0
         for _ in tool.ticks(20):
             gone = float((tool.position - start) @ ahead)
-            if gone > best + _STILL or tool.pressed(ahead) < 0.8 * self._force:
+            if gone > best + _STILL or tool.pressed(ahead) < 0.75 * self._sideways:
                 best, since = max(best, gone), tool.elapsed
             if tool.elapsed - since > _STILL_TIME or self._has_fallen():
                 return True
             if math.dist(tool.position, start) > farthest:
                 break
             push = tool.push(axis, self._force, _SINKING_SPEED)
-            tool.drive(
-                force=push + tool.push(ahead, _SIDEWAYS * self._force, _SPEED / 2), free=np.eye(3)
-            )
+            tool.drive(force=push + tool.push(ahead, self._sideways, _SPEED / 2), free=np.eye(3))
         return False
 
 

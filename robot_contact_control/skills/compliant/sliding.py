@@ -45,7 +45,7 @@ class Press:
             tool.robot.note(f"{1e3 * done:.0f} of {1e3 * self._distance:.0f} mm")
         if tool.gains.mode == "hybrid":  # which presses along the tool, not along the normal
             axis = tool.rotation[:, 2]
-            extra = between(-force / 4, tool.pressed(axis) - pressed, force / 4)
+            extra = between(-force / 2, tool.pressed(axis) - pressed, force / 2)
             tool.drive(velocity, spin, (force + extra) * axis, free=along(axis))
             return
         if self._learns:

@@ -19,12 +19,7 @@ from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.robot.robot import Robot
 from robot_contact_control.robot.state import RobotState
 from robot_contact_control.skills.compliant.estimate import Estimate
-from robot_contact_control.skills.compliant.gains import (
-    RAMP_TIME,
-    Gains,
-    gentle_speed,
-    servo_damping,
-)
+from robot_contact_control.skills.compliant.gains import RAMP_TIME, Gains, gentle_speed
 from robot_contact_control.skills.compliant.handover import Handover, anchor, sag_of
 from robot_contact_control.skills.compliant.vectors import (
     ALL,
@@ -45,6 +40,7 @@ _TRIM_RATE, _CATCHING_RATE = 2.0, 2.0  # 1/s
 _BACK_OFF, _BACKING_SPEED, _LETTING_GO = 0.002, 0.01, 0.7  # m, m/s and s
 _NO_FORCE = 1.5  # N
 
+_QUICK_FORCE = {"hybrid.integral_gain": 40.0, "hybrid.damping_rate": 75.0}  # against gears' ripple
 _ANSWERED = 1.5  # times the felt force, up to which a wanted one is sent as a force
 _TOKEN_SHARE = 0.02  # of the force
 
@@ -172,21 +168,24 @@ class Tool:
         if self.gains.servo and length(tip) > self.gains.lever:
             self._set_gains(replace(self.gains, lever=length(tip)))
 
-    def fit_to_surface(self) -> None:
-        """Give a servo just the damping that the surface needs, if the touch has shown that."""
-        if self.gains.servo and (stiffness := self.state.surface_stiffness):
-            self._set_gains(replace(self.gains, damping=servo_damping(self.robot, stiffness)))
+    def fit_to_surface(self, stiffness: float) -> None:
+        """Give a servo just the damping that a surface needs."""
+        self._set_gains(self.gains.fitted(self.robot, stiffness))
+
+    def set_law(self, law: str) -> None:
+        """Change between `hybrid` and `impedance`. An admittance serves for both, and stays."""
+        if self.gains.mode not in (law, "admittance"):
+            self._set_gains(replace(self.gains, mode=law))
+            self._anchor, self._anchored_rotation = self.state.position, self.state.rotation
 
     def let_go(self) -> None:
         """End all force, and back off the surface if there is a way `away`."""
         self.posture, self.most_force = None, math.inf
         stuck = self.gains.mode == "impedance" and not sag_of(self.robot, self.force).any()
-        if self.gains.mode == "hybrid":
-            self._set_gains(replace(self.gains, mode="impedance"))
-        elif stuck:  # a spring that relaxes would leave the force to the joints' friction
+        self.set_law("impedance")
+        if stuck:  # a spring that relaxes would leave the force to the joints' friction
             anchor(self.robot)
             self.robot.expect_contact()
-        if stuck or self.state.mode == "hybrid":
             self._anchor, self._anchored_rotation = self.state.position, self.state.rotation
         self.aim, self.aimed_rotation = self.position, self.rotation
         start = self.position
@@ -277,7 +276,10 @@ def compliant(
             "hybrid.follow_surface": False,
             "hybrid.approach_speed": gentle_speed(robot, robot.state.rotation[:, 2], force),
         }
+        if robot.state.has_sensor:
+            values |= _QUICK_FORCE
     handover = Handover(robot)
+    handover.take()
     tool = Tool(robot, gains, max(2.5 * force, force + 25.0), moment)
     with robot.using(values):
         robot.expect_contact()
