@@ -40,6 +40,7 @@ nav:
   - Program it:
       - robot.md
       - skills.md
+      - strike.md
       - pick_and_place.md
       - streams.md
       - planning.md

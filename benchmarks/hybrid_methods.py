@@ -1,4 +1,4 @@
-"""Measures the figures of docs/hybrid.md, on fresh seeds. It needs no extra, and takes a minute.
+"""Measures the figures of docs/hybrid.md, and a strike's planning time. It needs no extra.
 
 PYTHONPATH=test python benchmarks/hybrid_methods.py [ball] [hopper] [sampling] [smoother] [strikes]
 """

@@ -12,7 +12,7 @@ from robot_contact_control.cli.main import SUBCOMMANDS
 from robot_contact_control.kernels.layout.codes import Fault
 from robot_contact_control.nodes.base.schema import EVERY_PARAMETER
 
-BEING_REWRITTEN = "hybrid impacts learning replay"
+BEING_REWRITTEN = "learning replay"
 CURRENT = [page for page in PAGES if page.stem not in BEING_REWRITTEN.split()]
 
 

@@ -1,4 +1,4 @@
-"""The controller and the surface as springs: deflections, forces and ringing."""
+"""The controller and the surface as springs: deflections and ringing."""
 
 import math
 
@@ -16,25 +16,10 @@ def series_stiffness(first: float, second: float) -> float:
     return 1 / (1 / positive("stiffness", first) + 1 / positive("stiffness", second))
 
 
-def pressing_force(controller: float, surface: float, depth: float) -> float:
-    """Return the steady force of a spring whose target lies `depth` inside a surface."""
-    return series_stiffness(controller, surface) * not_negative("depth", depth)
-
-
-def penetration(force: float, stiffness: float) -> float:
-    """Return how far a steady force sinks into a surface."""
-    return not_negative("force", force) / positive("stiffness", stiffness)
-
-
 def contact_frequency(controller: float, surface: float, mass: float) -> float:
     """Return √((K + k) / m), in rad/s, at which a contact rings."""
     both = not_negative("stiffness", controller) + positive("stiffness", surface)
     return math.sqrt(both / positive("mass", mass))
-
-
-def stiffness_from_chatter(hertz: float, mass: float) -> float:
-    """Return the stiffness, the controller's included, that makes `mass` ring at a frequency."""
-    return positive("mass", mass) * (math.tau * positive("frequency", hertz)) ** 2
 
 
 def steady_error(mass_matrix: ArrayLike, jacobian: ArrayLike, kp: float, force: ArrayLike) -> Array:
@@ -58,6 +43,7 @@ def tool_stiffness(jacobian: ArrayLike, joint_stiffness: ArrayLike) -> Array:
 
 def clip_residual(offset: ArrayLike, safe_force: float, stiffness: float) -> Array:
     """Shorten an offset to a spring's target, so that it adds at most `safe_force` at rest."""
-    vector, bound = as_vector("the offset", offset, 3), penetration(safe_force, stiffness)
+    vector = as_vector("the offset", offset, 3)
+    bound = not_negative("force", safe_force) / positive("stiffness", stiffness)
     length = float(np.linalg.norm(vector))
     return vector * (bound / length) if length > bound else vector

@@ -74,6 +74,7 @@ from robot_contact_control.kernels.motion.guarded_approach import update_approac
 from robot_contact_control.kernels.motion.reference import advance_reference, is_moving
 from robot_contact_control.kernels.motion.slack import follow_slack
 from robot_contact_control.kernels.motion.slide_reflex import slides_free
+from robot_contact_control.kernels.motion.strike import update_strike
 from robot_contact_control.kernels.safety.feedback import watch_feedback
 from robot_contact_control.kernels.safety.hold import hold
 from robot_contact_control.kernels.safety.limits import (
@@ -292,6 +293,7 @@ def cycle(block: Block, sources: TermSources) -> None:
     update_action(block)
     time_targets(state)
     _estimate(block)
+    update_strike(block)
     update_grip(block)
     if state.machine.enabled:
         first = measured.resumed or stopped or (activated and not commanding)

@@ -8,6 +8,7 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array, as_vector
+from robot_contact_control.checks import within
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.kernels.laws.table import Trait, has_trait
 from robot_contact_control.kernels.layout.block import Block
@@ -20,6 +21,7 @@ from robot_contact_control.kernels.layout.inputs import (
     Trajectory,
     Waypoint,
 )
+from robot_contact_control.kernels.layout.strike import Impact
 from robot_contact_control.kernels.layout.structs import address_of
 from robot_contact_control.model.shapes import Shape
 from robot_contact_control.parameters.obstacles import obstacle_shapes
@@ -35,9 +37,11 @@ from robot_contact_control.realtime.host import scalar_field
 from robot_contact_control.realtime.library import library
 from robot_contact_control.realtime.packing import pack_detector_gains, pack_gains
 from robot_contact_control.realtime.solids import pack_surroundings
+from robot_contact_control.realtime.strikes import Tables, join
 from robot_contact_control.realtime.trajectories import Spline, prepare
 from robot_contact_control.realtime.turns import continuous_path, nearest_target
 
+_NO_IMPACT = Impact.zeros()
 _WIDEST_GRIP = 1.0  # m
 _FASTEST = 100.0  # m/s or rad/s
 _BETWEEN_WINDOWS = 0.25  # s after its end, in which a window is still followed by the next
@@ -232,18 +236,33 @@ class Commander:
     def approach(self, position: ArrayLike, direction: ArrayLike) -> None:
         """Start a guarded approach along `direction` to a surface that is near `position`."""
         settings, point = self.settings, _checked_position(position)
-        heading = as_vector("direction", direction, 3)
-        if not 1e-9 < np.hypot.reduce(heading) < 1e9:
-            raise ContactControlError("direction must be a vector that points at the surface")
-        if settings["robot.command_interface"] == "position":
-            raise ContactControlError("a guarded approach needs an arm that takes torques")
+        axes = self._axes_towards("a guarded approach", direction)
         if settings["approach.force"] >= settings["approach.force_limit"]:
             raise ContactControlError("approach.force must be below approach.force_limit")
-        heading /= np.hypot.reduce(heading)
-        wrench = self._checked_wrench([*(settings["approach.force"] * heading), 0, 0, 0])
-        turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0.0, 1.0]), heading)
-        fields = {"position": point, "rotation": turn.toRotationMatrix(), "wrench": wrench}
+        wrench = self._checked_wrench([*(settings["approach.force"] * axes[:, 2]), 0, 0, 0])
+        fields = {"position": point, "rotation": axes, "wrench": wrench}
         self._send(Order.APPROACH, True, has_wrench=True, **fields)
+
+    def follow_strike(
+        self,
+        q: Array,
+        ante: Tables,
+        post: Tables,
+        position: ArrayLike,
+        direction: ArrayLike,
+        speed: float,
+        force: float,
+        uncertainty: float,
+    ) -> None:
+        """Follow `ante` until the hit, then `post` from where that came, and press with `force`."""
+        impact = Impact.zeros()
+        impact.point[:] = _checked_position(position)
+        impact.rotation[:] = self._axes_towards("a strike", direction)
+        impact.force = within("force", force, 0.5, self.settings["limits.force"])
+        impact.uncertainty = within("uncertainty", uncertainty, 0, FARTHEST_TARGET)
+        spline, impact.split = join(self.settings, q, self.reference_near(q), ante, post)
+        impact.speed = within("speed", speed, 1e-3, _FASTEST) / spline.slowdown
+        self._follow(spline, False, impact, has_wrench=True)
 
     def reference_near(self, q: Array) -> Array:
         """Return the joint reference in the turns of `q`, or `q` while there is none."""
@@ -291,7 +310,7 @@ class Commander:
         spline = pose_chunk(times, positions, orientations)
         ahead, record = spline.positions[spline.times >= 0], self._block.output
         distances = np.hypot.reduce(ahead[:, :3] - record.tool_position, axis=1)
-        fields = {"has_position": True, "position": ahead[distances.argmax(), :3]}
+        fields: dict[str, Any] = {"has_position": True, "position": ahead[distances.argmax(), :3]}
         if orientations is not None:
             turned = ahead[np.abs(ahead[:, 3:] @ record.tool_orientation).argmin(), 3:]
             fields.update(has_rotation=True, rotation=pin.Quaternion(turned).normalized().matrix())
@@ -353,10 +372,21 @@ class Commander:
         spline, serial, end = self._last_spline
         return spline if serial == self.motion_serial and self._block.output.time < end else None
 
-    def _follow(self, spline: Spline, of_poses: bool, **fields: Any) -> None:
+    def _axes_towards(self, motion: str, direction: ArrayLike) -> Array:
+        """Return axes whose z is the direction of a motion that ends in a press."""
+        heading = as_vector("direction", direction, 3)
+        if not 1e-9 < np.hypot.reduce(heading) < 1e9:
+            raise ContactControlError("direction must be a vector that points at the surface")
+        if self.settings["robot.command_interface"] == "position":
+            raise ContactControlError(f"{motion} needs an arm that takes torques")
+        return np.array(pin.Quaternion.FromTwoVectors(np.eye(3)[2], heading).toRotationMatrix())
+
+    def _follow(
+        self, spline: Spline, of_poses: bool, impact: Impact = _NO_IMPACT, **fields: Any
+    ) -> None:
         path, (count, size) = self._trajectory, spline.positions.shape
         path.serial, path.count = self.serial + 1, count
-        path.of_poses, path.turns = of_poses, size > 3
+        path.of_poses, path.turns, path.impact = of_poses, size > 3, impact
         path.chunk, path.open_start = spline.chunk, spline.open_start
         points = self._points[:count]
         points["time"], points["value"], points["rate"] = spline.times, 0.0, 0.0

@@ -32,7 +32,7 @@ _FAULTS = {
     Fault.NUMERICAL: "the model gave no finite torque; check the description's masses and "
     "robot.armature",
     Fault.NO_SURFACE: "no surface up to {value:.4f} m beyond the given point, and "
-    "approach.uncertainty is {limit:g} m; correct the point, or raise that",
+    "the uncertainty is {limit:g} m; correct the point, or raise approach.uncertainty",
     Fault.LAW_NOT_FINITE: "the law {law} gave {joint} a torque that is not finite; correct it or "
     "its gains, or choose another mode",
     Fault.LAW_TORQUE: "the law {law} asked {value:.3g} Nm of {joint}, and over {limit:g} Nm is "

@@ -20,6 +20,7 @@ GOALS = (
     "approach",
     "follow_trajectory",
     "follow_poses",
+    "follow_strike",
     "expect_contact",
     "set_action",
 )
@@ -86,5 +87,8 @@ def carry_out(commander: Commander, q: Array, name: str, arguments: Mapping[str,
     if name == "follow_trajectory":
         duration = float(commander.follow_trajectory(q, **arguments).times[-1])
         return Answer(commander.serial, duration)
-    getattr(commander, name)(**arguments)
+    if name == "follow_strike":
+        commander.follow_strike(q, **arguments)
+    else:
+        getattr(commander, name)(**arguments)
     return Answer(commander.serial)

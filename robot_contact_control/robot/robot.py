@@ -4,7 +4,7 @@ import importlib.util
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -20,6 +20,9 @@ from robot_contact_control.robot.clock import Clock
 from robot_contact_control.robot.link import GOALS, TICK, Answer, Link
 from robot_contact_control.robot.lockstep import LockstepLink, first_reading
 from robot_contact_control.robot.marks import EPISODE, SKILL, Marker, checked_text
+
+if TYPE_CHECKING:
+    from robot_contact_control.hybrid.arms.strike import StrikePlan
 
 _ZEROING_TIME = 2.0  # s
 _LETTING_GO_TIME = 0.3  # s
@@ -202,6 +205,12 @@ class Robot(Clock):
     def approach(self, position: ArrayLike, direction: ArrayLike) -> None:
         """Start going along `direction` to a surface that is near `position`, and press on it."""
         self._command("approach", position=position, direction=direction)
+
+    def follow_strike(self, plan: "StrikePlan") -> None:
+        """Start a result of `plan_strike`. Its press lasts until the next motion."""
+        if not hasattr(plan, "as_command"):
+            raise ContactControlError(f"the plan must come from plan_strike, got {plan!r:.80}")
+        self._command("follow_strike", **plan.as_command())
 
     def set_action(
         self,

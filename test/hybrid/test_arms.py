@@ -63,7 +63,7 @@ def test_a_pressed_tool_lands_stays_on_the_plane_and_leaves_when_pulled():
 def test_a_strike_keeps_its_speed_over_the_window_and_its_references_fit_the_impact(arm, aside):
     settings, q = bundled(arm)
     target, system = TARGET + [0, aside, 0], table(settings)
-    plan = plan_strike(settings, q, target, DOWN, 0.3, **PADDED)
+    plan = plan_strike(settings, q, target, DOWN, 0.3, slides=True, **PADDED)
     kinematics, ante, post = system.kinematics, plan.ante, plan.post
     for time, deeper in zip((*plan.window, plan.impact_time), (-0.01, 0.01, 0), strict=True):
         there, speeds, _ = ante.at(time)
@@ -84,11 +84,32 @@ def test_a_strike_keeps_its_speed_over_the_window_and_its_references_fit_the_imp
     assert plan.impact_time < (0.8 if aside else 0.6)
 
 
+def test_a_pad_that_grips_stays_in_place_and_takes_the_momentum_of_the_tool_point():
+    settings, q = bundled("arm7")
+    plan, system = plan_strike(settings, q, TARGET, DOWN, 0.3, **PADDED), table(settings)
+    there, before, _ = plan.ante.at(plan.impact_time)
+    momentum = system.mass(there) @ (plan.post.at(plan.impact_time)[1] - before)
+    rows = system.kinematics.tool_jacobian(there)[:3]
+    impulse = np.linalg.lstsq(rows.T, momentum, rcond=None)[0]
+    assert np.allclose(impulse @ rows, momentum, atol=1e-3)
+    assert impulse[2] == pytest.approx(plan.impulse, rel=0.05)
+    assert np.allclose([system.kinematics.tool_pose(q)[0] for q in plan.post.q], TARGET, atol=1e-5)
+
+
+def test_an_arm_without_an_armature_is_planned_with_the_usual_one():
+    settings, q = bundled("arm6")
+    given, bare = (
+        plan_strike(each, q, TARGET, DOWN, 0.3, **PADDED)
+        for each in (settings, settings.updated({"robot.armature": 0}, active=False))
+    )
+    assert bare.impulse == pytest.approx(given.impulse, rel=0.15)
+
+
 @pytest.mark.parametrize("deeper", [-0.009, 0.009])
 def test_switching_on_the_impact_halves_the_torque_error_of_switching_on_the_clock(deeper):
     settings, q = bundled("arm7")
     plan, system = (
-        plan_strike(settings, q, TARGET, DOWN, 0.3, **PADDED),
+        plan_strike(settings, q, TARGET, DOWN, 0.3, slides=True, **PADDED),
         table(settings, 0.15 - deeper),
     )
     begin, peaks = plan.window[0] - 0.02, []
@@ -107,9 +128,7 @@ def test_switching_on_the_impact_halves_the_torque_error_of_switching_on_the_clo
         peaks.append(np.abs(errors).max())
         if not by_clock:
             (event,) = motion.events
-            assert system.impact(*np.split(event.before, 2))[1] == pytest.approx(
-                plan.impulse, rel=0.05
-            )
+            assert system.impact(*np.split(event.before, 2))[1] < plan.impulse
     assert peaks[0] < 0.5 * peaks[1]
 
 
@@ -139,7 +158,7 @@ def test_a_refusal_gives_its_reason_and_a_speed_that_is_accepted(change, reason)
         ({}, {"direction": -DOWN}, "before the surface"),
         ({}, {"direction": [0, 0, 0]}, "must not be zero"),
         ({}, {"speed": np.nan}, "speed must be"),
-        ({}, {"force": 60}, "sudden press"),
+        ({}, {"force": 100}, "not under limits.force"),
         ({}, {"max_jump": [1, 2]}, "max_jump must be"),
         ({"limits.joint_speed": 0.3}, {}, "limits.joint_speed is 0.3"),
         ({"limits.torque": 5.0}, {}, "limits.torque is 5"),

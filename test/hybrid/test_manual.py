@@ -1,18 +1,8 @@
-import runpy
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-
-
-def test_the_manuals_examples_run():
-    names = runpy.run_path(str(ROOT / "docs/hybrid/examples.py"))["run"](extras=False)
-    assert (
-        round(names["plan"].cost, 3) == 2.198 and names["policy"].compiled and names["shape"].stable
-    )
-    assert names["estimate"].converged and names["strike"].peak_force < 100
-    assert [round(growth, 2) for growth in names["growths"]] == [1.55, 0.86]
 
 
 def test_without_the_extras_the_package_imports_and_says_what_to_install():

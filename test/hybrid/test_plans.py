@@ -22,6 +22,28 @@ def test_the_ball_reaches_the_known_optimum_and_needs_the_saltation_matrix():
     assert ball_plan(saltation=False).cost > 2.25
 
 
+def least_cost(steps, bounce):
+    """The ball's exact optimum for one time of the bounce, which is linear and quadratic."""
+    edges = 0.004 * np.arange(steps + 1)
+
+    def effects(begin, end):
+        times = np.clip(edges, begin, end)
+        return np.diff(times) * (end - (times[:-1] + times[1:]) / 2), np.diff(times)
+
+    (sunk, gained), (risen, later) = effects(0, bounce), effects(bounce, edges[-1])
+    ends = np.array([risen - 0.7 * gained * (edges[-1] - bounce), later - 0.7 * gained])
+    goal, hessian = [1, 0] + 9.8 * ends.sum(axis=1), 1.25e-4 * np.eye(steps) + 100 * ends.T @ ends
+    free, held = np.linalg.solve(hessian, np.column_stack([100 * goal @ ends, sunk])).T
+    u = free + held * (9.8 * sunk.sum() - 4 - sunk @ free) / (sunk @ held)
+    return 1.25e-4 * u @ u + 100 * np.sum((ends @ u - goal) ** 2)
+
+
+def test_with_one_step_less_the_ball_costs_what_the_exact_optimum_does():
+    plan = ilqr(**{**ball_problem(), "steps": 250, "dt": 0.004}, inputs=np.zeros(250), starts=1)
+    exact = min(least_cost(250, bounce) for bounce in np.arange(0.68, 0.72, 0.002))
+    assert plan.cost == pytest.approx(exact, abs=1e-4) and exact == pytest.approx(2.1969, abs=1e-4)
+
+
 def test_further_starts_find_the_bounce_that_a_hovering_guess_misses(coarse):
     alone = ball_plan(50, guess=9.8, starts=1)
     assert alone.events == [] and alone.cost == pytest.approx(6.33, abs=0.01)

@@ -70,6 +70,18 @@ def test_a_script_moves_the_arm_and_hears_of_its_errors(rig):
     assert rig.fault == "none"
 
 
+def test_a_script_strikes_the_table(rig):
+    with Robot.connect(rig.session.namespace) as robot:
+        robot.move_to(rig.home + [0, 0, 0.01])
+        surface = rig.home - [0, 0, 0.01]
+        hit = robot.run("strike", position=surface, direction=[0, 0, -1], speed=0.03, stiffness=1e5)
+        assert hit.force == pytest.approx(10, abs=1.5) and hit.speed == pytest.approx(
+            0.03, abs=0.01
+        )
+        robot.move_to(rig.home)
+    assert rig.fault == "none"
+
+
 def test_one_robot_at_a_time_moves_the_arm_and_any_may_stop_it(rig):
     with Robot.connect(rig.session.namespace) as one, Robot.connect(rig.session.namespace) as other:
         one.expect_contact()

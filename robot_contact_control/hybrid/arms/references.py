@@ -8,7 +8,8 @@ from scipy.interpolate import CubicHermiteSpline
 from robot_contact_control.arrays import Array
 from robot_contact_control.hybrid.arms.surface import ArmOnSurface
 
-RAMP_PEAK = 1.5  # of a smoothstep's slope, over its mean
+_ROUNDING = 0.15  # of a ramp, at each end, in which the acceleration changes
+RAMP_PEAK = 1 / (1 - _ROUNDING)  # of a ramp's acceleration, over its mean
 _SAMPLES = 30  # in each stage of a motion
 _LONGEST_HOP = 0.004  # m between two samples
 _MOST_SAMPLES = 150
@@ -66,10 +67,10 @@ class RunUp:
         """Return the tool's positions and velocities."""
         distance, speed = np.zeros_like(times), np.zeros_like(times)
         for sign, begin in ((self.speed, self.wait), (-self.speed, self.brake)):
-            s = np.clip((times - begin) / self.ramp, 0, 1)
-            after = np.maximum(times - begin - self.ramp, 0)
-            distance += sign * (self.ramp * s**3 * (1 - s / 2) + after)
-            speed += sign * s**2 * (3 - 2 * s)
+            for jerk, at in ((1, 0), (-1, _ROUNDING), (-1, 1 - _ROUNDING), (1, 1)):
+                s = np.maximum((times - begin) / self.ramp - at, 0)
+                rise = sign * jerk * RAMP_PEAK / _ROUNDING * s**2 / 2
+                distance, speed = distance + self.ramp * rise * s / 3, speed + rise
         s = np.clip(times / self.sidestep_time, 0, 1)
         across, rate = s**3 * (10 - 15 * s + 6 * s**2), 30 * (s * (1 - s)) ** 2 / self.sidestep_time
         position = (
@@ -125,10 +126,16 @@ def follow(
 
 
 def settle(
-    surface: ArmOnSurface, q: Array, v: Array, span: tuple[float, float, float], force: float
+    surface: ArmOnSurface,
+    q: Array,
+    v: Array,
+    span: tuple[float, float, float],
+    force: float,
+    slides: bool,
 ) -> JointReference:
-    """Return a motion along the surface that leaves q at v and comes back to rest there.
+    """Return a motion that leaves q at v and comes back to rest there.
 
+    The tool point stays on the surface if it `slides`, and else at the surface's `point`.
     `span` has its first time, that of the impact, and its last. Before the impact it is extended.
     """
     first, impact, last = span
@@ -137,10 +144,12 @@ def settle(
     s = np.maximum(times - impact, 0) / (last - impact)
     travel = (times - impact) * (1 - s) ** 3 * (1 + 3 * s)
     rate = (1 - s) ** 2 * (1 - 3 * s) * (1 + 5 * s)
-    rows, speeds, out = q + np.outer(travel, v), np.outer(rate, v), surface.response(q)[0]
+    rows, speeds, kinematics = q + np.outer(travel, v), np.outer(rate, v), surface.kinematics
+    out = np.outer(surface.response(q)[0], surface.normal) if slides else surface.sticking(q)[0]
     for row, speed in zip(rows, speeds, strict=True):
-        for _ in range(3):
-            slope = surface.gap_slopes(row)[0]
-            row -= out * surface.gap(row) / (slope @ out)
-        speed -= out * (slope @ speed) / (slope @ out)
+        for _ in range(8):
+            row -= out @ (kinematics.tool_pose(row)[0] - surface.point)
+        jacobian = kinematics.tool_jacobian(row)[:3]
+        for _ in range(4):
+            speed -= out @ jacobian @ speed
     return JointReference.of(surface, times, rows, speeds, force)

@@ -7,6 +7,7 @@ no error to either.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pinocchio as pin
@@ -27,9 +28,12 @@ from robot_contact_control.hybrid.core.arguments import as_floats
 from robot_contact_control.parameters.settings import Settings
 
 NOTICING_TIME = 0.02  # s for which the speed is kept after the latest impact
+_OVERRUN = 0.005  # m for which it is kept beyond that, since a soft arm lags its reference
+_USUAL_ROTOR, _HEAVIEST_ROTOR = 1 / 150, 1.5  # kg m² for each Nm of a joint's effort; kg m²
 _SHARES = (0.95, 0.65, 0.4, 0.2)  # of the limits on the tool's motion, tried in turn
 _SETTLING_TIMES = (0.15, 0.2, 0.3, 0.4, 0.6, 1.2)  # s
 _SIDESTEP_STRETCHES = (1.0, 1.25, 1.6)  # tried during the run-up, before one ahead of it
+_ON_LINE, _SHARING = 0.01, 1.5  # m; and times the ramp's length, for a longer sidestep
 _SHORTEST_RAMP = 0.05  # s
 _JUMP_SHARE = 0.5  # of each joint's speed limit
 _FARTHEST = 100.0  # m
@@ -64,11 +68,24 @@ class StrikePlan:
     impact_time: float
     window: tuple[float, float]
     shift: Array
+    position: Array
     direction: Array
+    speed: float
     force: float
+    uncertainty: float
     impulse: float
     jump: Array
     peak_force: float
+
+    def as_command(self) -> dict[str, Any]:
+        """Return what the cycle needs. It starts `post` at the hit, whenever that comes."""
+        ante, post, rows = self.ante, self.post, self.post.times >= self.impact_time
+        names = "position", "direction", "speed", "force", "uncertainty"
+        return {
+            "ante": (ante.times, ante.q, ante.v),
+            "post": (post.times[rows] - self.impact_time, post.q[rows], post.v[rows]),
+            **{name: getattr(self, name) for name in names},
+        }
 
 
 def plan_strike(
@@ -83,12 +100,16 @@ def plan_strike(
     stiffness: float | None = None,
     max_impulse: float = math.inf,
     max_jump: ArrayLike | None = None,
+    load: float = 0.0,
+    slides: bool = False,
 ) -> StrikePlan:
     """Plan from rest at q to meet a surface at `position` head-on, then press it with `force`.
 
     The tool keeps its orientation. `force`, `uncertainty` and `stiffness` (of the tool and the
     surface together) are by default the `approach.*` parameters. `max_jump` bounds each joint's
-    change of speed, by default to half its speed limit. Raises `StrikeRefused` with the reason.
+    change of speed, by default to half its speed limit. `load` is a mass that the tool holds.
+    `post` is for a pad that grips, unless it `slides`. The limits are kept either way.
+    Raises `StrikeRefused` with the reason.
     """
     if not isinstance(settings, Settings):
         raise ContactControlError(f"settings must be a configuration's, got {settings!r:.80}")
@@ -111,30 +132,54 @@ def plan_strike(
         raise StrikeRefused("an arm that takes positions cannot give way to an impact")
     if speed > settings["limits.speed"]:
         raise StrikeRefused(f"{speed:g} m/s is over limits.speed", settings["limits.speed"])
-    armature, viscous = settings["robot.armature"], settings["robot.friction.viscous"]
+    armature, viscous = likely_armature(settings), settings["robot.friction.viscous"]
     surface = ArmOnSurface(settings.arm, point, -way, armature=armature, viscous=viscous)
 
     ante, (first, impact, last) = _run_up(settings, surface, start, speed, uncertainty)
     hits = np.abs(ante.times - impact) <= (last - first) / 2 + 2e-6
     try:
-        after, impulses = zip(*map(surface.impact, ante.q[hits], ante.v[hits]), strict=True)
+        outcomes = [
+            _impact(surface, there, speeds, slid)
+            for there, speeds in zip(ante.q[hits], ante.v[hits], strict=True)
+            for slid in (False, True)
+        ]
     except ContactControlError as error:
         raise StrikeRefused(str(error)) from None
-    impulse, jump = max(impulses), np.abs(after - ante.v[hits]).max(axis=0)
+    changes, impulses = zip(*outcomes, strict=True)
+    impulse = max(impulses) + speed * within("load", load, 0, 1000)
+    jump = np.abs(changes).max(axis=0)
     knock = math.sqrt(stiffness * impulse * speed)  # speed √(k m)
     _check_impact(settings, speed, force, stiffness, knock, impulse / max_impulse, jump / given)
 
     row = int(np.abs(ante.times - impact).argmin())
-    leaving = surface.impact(ante.q[row], ante.v[row])[0]
+    leaving = ante.v[row] + _impact(surface, ante.q[row], ante.v[row], slides)[0]
     for duration in _SETTLING_TIMES:
         span = first, impact, max(impact + duration, last + NOTICING_TIME)
-        post = settle(surface, ante.q[row], leaving, span, force)
+        post = settle(surface, ante.q[row], leaving, span, force, slides)
         if not (excess := _out_of_range(settings, post, start) or _excess(settings, post)):
-            shift, peak = ante.v[row] / speed, force + math.hypot(force, knock)
-            return StrikePlan(
-                ante, post, impact, (first, last), shift, way, force, impulse, jump, peak
-            )
+            shift, peak = ante.v[row] / speed, math.hypot(force, knock)
+            asked = point, way, speed, force, uncertainty
+            return StrikePlan(ante, post, impact, (first, last), shift, *asked, impulse, jump, peak)
     raise StrikeRefused(f"after the impact {excess}")
+
+
+def likely_armature(settings: Settings) -> Array:
+    """Return `robot.armature` or, if it is all zeros, what geared joints of these efforts have.
+
+    Without any, a wrist seems to give way so freely that a hit is planned far too light.
+    """
+    arm, given = settings.arm, np.array(settings["robot.armature"])
+    usual = np.minimum(_USUAL_ROTOR * arm.effort_limit, _HEAVIEST_ROTOR)
+    return given if given.any() else np.asarray(usual * ~arm.prismatic)
+
+
+def _impact(surface: ArmOnSurface, q: Array, v: Array, slides: bool) -> tuple[Array, float]:
+    """Return the jump in the joints' speeds, and the impulse along the normal."""
+    if slides:
+        after, impulse = surface.impact(q, v)
+        return after - v, impulse
+    (response, mass), velocity = surface.sticking(q), surface.kinematics.tool_jacobian(q)[:3] @ v
+    return -response @ velocity, -float(surface.normal @ mass @ velocity)
 
 
 def _run_up(
@@ -161,6 +206,8 @@ def _run_up(
                     2 * room * share / _SHORTEST_RAMP,
                 ),
             )
+        if across > _ON_LINE:  # leave some of the acceleration to the sidestep
+            ramp = min(_SHARING * ramp, 2 * room / speed)
         run = room / speed + ramp / 2
         turn = max(
             math.sqrt(_QUINTIC_ACCELERATION * across / (share * most)),
@@ -170,9 +217,8 @@ def _run_up(
         blended = [max(turn * stretch, run) for stretch in _SIDESTEP_STRETCHES]
         for wait, sidestep_time in (*((time - run, time) for time in blended), (turn, turn)):
             first, impact, last = (wait + run + i * uncertainty / speed for i in range(3))
-            path = RunUp(
-                origin, way, speed, wait, ramp, last + NOTICING_TIME, sidestep, sidestep_time
-            )
+            brake = last + NOTICING_TIME + _OVERRUN / speed
+            path = RunUp(origin, way, speed, wait, ramp, brake, sidestep, sidestep_time)
             if _keeps_pace(settings, path, times := path.times(first, impact, last)):
                 break
         ante, misses = follow(surface, q, path, times)
@@ -227,14 +273,14 @@ def _check_impact(
 ) -> None:
     """Refuse by the limit that allows the least speed. Each share grows in step with the speed.
 
-    A mass that hits a spring while it is pushed by F peaks at F + √(F² + knock²).
+    The press F begins only once the tool has stopped, so the peak is under √(F² + knock²).
     """
     name = "limits.force"
     if 0 < settings["limits.impact_force"] < settings[name]:
         name = "limits.impact_force"
     limit, joint = settings[name], int(jump_shares.argmax())
-    if 2 * force >= limit:
-        raise StrikeRefused(f"a sudden press of {force:g} N may peak at twice that, over {name}")
+    if force >= limit:
+        raise StrikeRefused(f"a press of {force:g} N is not under {name}")
     share, reason = max(
         (impulse_share, f"its impulse is {impulse_share:.2f} times max_impulse"),
         (
@@ -243,9 +289,9 @@ def _check_impact(
             "times max_jump",
         ),
         (
-            knock / math.sqrt(limit * (limit - 2 * force)),
+            knock / math.sqrt(limit**2 - force**2),
             f"on a stiffness of {stiffness:g} N/m the force peaks at "
-            f"{force + math.hypot(force, knock):.0f} N, and {name} is {limit:g}. Pad the tool and "
+            f"{math.hypot(force, knock):.0f} N, and {name} is {limit:g}. Pad the tool and "
             "give its stiffness",
         ),
     )

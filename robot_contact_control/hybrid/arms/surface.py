@@ -120,6 +120,16 @@ class ArmOnSurface(HybridSystem):
         change = -(1 + self.restitution) * float(self.gap_slopes(q)[0] @ v)
         return v + change * response, change * mass
 
+    def sticking(self, q: Array) -> tuple[Array, Array]:
+        """Return the change of v for each m/s of the tool point's velocity, and its 3 × 3 mass.
+
+        This is the impact of a tool that does not slide, as a pad with friction does not.
+        """
+        rows = self.kinematics.tool_jacobian(q)[:3]
+        moved = self._solve(self.mass(q), rows.T)
+        mass = np.asarray(np.linalg.pinv(rows @ moved, 1e-6, hermitian=True), float)
+        return moved @ mass, mass
+
     def force(self, x: Array, u: Array) -> float:
         """Return the force λ of lasting contact."""
         return self._accelerate(x, u, True)[1]

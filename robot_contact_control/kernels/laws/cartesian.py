@@ -139,7 +139,7 @@ def apply_wrench(
     subtract(reference.q, block.measured.q, error, n)
     subtract(reference.v, block.measured.v, error_rate, n)
     scale(frequency**2, error, n)
-    add_scaled(2.0 * frequency, error_rate, error, n)
+    add_scaled(2.0 * frequency * (1.0 - state.approach.strike.withheld), error_rate, error, n)
     for _ in range(3):  # each pass removes what the damping let through
         match_twist(state.terms, still, error, n)
     multiply(state.terms.mass, error, torque, n, n)

@@ -29,7 +29,8 @@ _PRESSING_RATE = 50.0  # 1/s
 
 
 @kernel
-def _damping_rate(state: State) -> float:
+def damping_rate(state: State) -> float:
+    """Return the damping for each kilogram, as far as the delay allows it."""
     rate = (1.0 - state.chatter.cut) * state.gains.tuning.hybrid_damping_rate
     return min(rate, frequency_ceiling(state))
 
@@ -42,9 +43,10 @@ def _approach_speed(state: State) -> float:
 
 
 @kernel
-def _integrate(state: State, axis: int, error: float) -> None:
+def integrate(state: State, axis: int, error: float) -> None:
+    """Add a cycle of an error of force to the axis's integral."""
     tuning, integral = state.gains.tuning, state.laws.integral
-    most = INTEGRAL_PER_RATE * _damping_rate(state) * math.sqrt(1.0 - state.chatter.cut)
+    most = INTEGRAL_PER_RATE * damping_rate(state) * math.sqrt(1.0 - state.chatter.cut)
     gain = min(tuning.hybrid_integral_gain, most) * (GUARDED_GAIN if state.approach.active else 1.0)
     bound = _INTEGRAL_SHARE * (tuning.limits_force if axis < 3 else tuning.limits_moment)
     if state.constraints.acting.blocking_for > 0.0 and error * integral[axis] > 0.0:
@@ -55,9 +57,9 @@ def _integrate(state: State, axis: int, error: float) -> None:
 @kernel
 def guide(state: State, axis: int, wanted_speed: float, speed: float, mass: float) -> float:
     """Return the force that follows a speed, with the integrator that will then hold the force."""
-    damping = _damping_rate(state) * mass
+    damping = damping_rate(state) * mass
     state.laws.guided_speed = wanted_speed
-    _integrate(state, axis, damping * (wanted_speed - speed))
+    integrate(state, axis, damping * (wanted_speed - speed))
     return float(state.laws.integral[axis] + damping * (wanted_speed - speed))
 
 
@@ -71,7 +73,7 @@ def _catch(state: State, wanted: float, speed: float, mass: float) -> float:
     sign = 1.0 if wanted > 0.0 else -1.0
     over = max(0.0, sign * speed - state.approach.speed - state.approach.chase)
     return (
-        sign * max(0.0, _CATCH_RATE * frequency_ceiling(state) - _damping_rate(state)) * mass * over
+        sign * max(0.0, _CATCH_RATE * frequency_ceiling(state) - damping_rate(state)) * mass * over
     )
 
 
@@ -81,7 +83,7 @@ def regulate(
 ) -> float:
     """Return the force to command, from the wanted and the measured force on the world."""
     tuning, laws = state.gains.tuning, state.laws
-    damping = _damping_rate(state) * mass
+    damping = damping_rate(state) * mass
     laws.integral[axis] += damping * laws.guided_speed  # takes over from `guide`, once
     laws.guided_speed = 0.0
     forward = feed_forward(state, axis, wanted, applied, damping * state.approach.chase)
@@ -100,7 +102,7 @@ def regulate(
     if wanted == 0.0:  # no surface to seek: stay put, and give way to a force beyond doubt
         sensed = state.sensor.present and abs(applied) > 2.0 * tuning.admittance_deadband * lever
         error = (error if sensed or state.detector.in_contact else 0.0) - damping * speed
-    _integrate(state, axis, clip(error, damping * (lower - speed), damping * (upper - speed)))
+    integrate(state, axis, clip(error, damping * (lower - speed), damping * (upper - speed)))
     active = forward + laws.integral[axis]
     refill(state, damping * speed**2)
     braking = (

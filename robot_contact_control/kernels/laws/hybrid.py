@@ -9,6 +9,7 @@ from robot_contact_control.kernels.laws.cartesian import (
 )
 from robot_contact_control.kernels.laws.feedforward import start_torque
 from robot_contact_control.kernels.laws.force_axis import follow_approach, guide, regulate
+from robot_contact_control.kernels.laws.striking import add_strike_force, is_striking
 from robot_contact_control.kernels.laws.tool_spring import add_tool_spring, drop_bound_motion
 from robot_contact_control.kernels.layout.block import Block
 from robot_contact_control.kernels.layout.fields import MAX_JOINTS
@@ -55,7 +56,7 @@ def _start_torque(
     sliding = min(1.0, norm(linear(tool_velocity)) / _SLIDING_SPEED)
     share = smoothing(_SURFACE_RATE, state.clock.dt)
     for axis in range(6):
-        if force_axes[axis] and not state.approach.travelling:
+        if force_axes[axis] and not (state.approach.travelling or is_striking(state)):
             laws.surface_twist[axis] += share * (twist[axis] - laws.surface_twist[axis])
             tool_velocity[axis] = sliding * laws.surface_twist[axis] + approach[axis]
     rotate_six(rotation, tool_velocity, tool_velocity)
@@ -101,7 +102,9 @@ def hybrid(block: Block) -> None:
         if abs(wanted[axis]) < _LEAST_TARGET:  # what rounding leaves of a target on another axis
             wanted[axis] = 0.0
         mass = 1.0 / mobility[axis, axis]
-        if force_axes[axis] and state.approach.travelling:
+        if force_axes[axis] and is_striking(state):
+            add_strike_force(state, mobility, wanted[axis], -external[axis], moving, twist, wrench)
+        elif force_axes[axis] and state.approach.travelling:
             wrench[axis] = guide(state, axis, moving[axis], twist[axis], mass)
         elif force_axes[axis]:
             wrench[axis] = regulate(state, axis, wanted[axis], -external[axis], twist[axis], mass)

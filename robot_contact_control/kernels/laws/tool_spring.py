@@ -91,6 +91,7 @@ def add_tool_spring(state: State, axes: Array, mobility: Array, out: Array, boun
         load = abs(wrench[axis]) / tuning.impedance_max_wrench[axis]
         bound[axis] = clip((load - _NEARLY) / (1.0 - _NEARLY), 0.0, 1.0)
         error_rate[axis] = (1.0 - bound[axis]) * moving[axis] - actual[axis]
+        error_rate[axis] *= 1.0 - state.approach.strike.withheld
     _bound(tuning.impedance_max_wrench, wrench)
     force, moment = spring_bounds(state)
     saturate(wrench, force, moment)

@@ -11,7 +11,7 @@ from robot_contact_control.kernels.maths.linalg import smoothing
 _LEAD = 2.0  # the feed-forward is complete once about half the force is there
 _NOISE_SHARE = 0.1  # of the target: the most that is ignored as noise
 _GUARDED_RATE = 300.0  # 1/s
-_GUARDED_SHARE = 0.8  # the integrator adds the rest
+GUARDED_SHARE = 0.8  # the integrator adds the rest
 _RELEASE_RATE = 15.0  # 1/s
 
 
@@ -31,7 +31,7 @@ def feed_forward(state: State, axis: int, wanted: float, applied: float, kept: f
         fading = min(fading, kept)
     elif state.approach.active:  # a sudden feed-forward would add to the impact's peak
         before = max(0.0, sign * state.laws.touch[axis])
-        answered = min(answered, _GUARDED_SHARE * abs(wanted))
+        answered = min(answered, GUARDED_SHARE * abs(wanted))
         answered = before + smoothing(_GUARDED_RATE, state.clock.dt) * (answered - before)
     state.laws.touch[axis] = sign * min(abs(wanted), max(answered, fading))
     return state.laws.touch[axis]

@@ -20,6 +20,7 @@ from robot_contact_control.kernels.layout.fields import (
     Vector6,
     WatcherFlags,
 )
+from robot_contact_control.kernels.layout.strike import Impact
 from robot_contact_control.kernels.layout.structs import Struct
 from robot_contact_control.kernels.layout.users_law import LawGains, LawName
 
@@ -246,6 +247,7 @@ class Trajectory(Struct):
     turns: bool  # the poses have orientations
     chunk: bool  # one of a stream, which has not been fitted to the limits
     open_start: bool  # the cycle makes the first point the reference's motion
+    impact: Impact
     points: Annotated[Any, Waypoint, (MAX_WAYPOINTS,)]
 
 

@@ -39,6 +39,7 @@ from robot_contact_control.kernels.layout.safety import (
     Zeroing,
 )
 from robot_contact_control.kernels.layout.streams import Feed, Reach, Resumption
+from robot_contact_control.kernels.layout.strike import Strike
 from robot_contact_control.kernels.layout.structs import Struct
 from robot_contact_control.kernels.layout.users_law import UsersLaw
 from robot_contact_control.kernels.layout.watches import (
@@ -267,7 +268,7 @@ class Laws(Struct):
 
 
 class GuardedApproach(Struct):
-    """The guarded approach."""
+    """The guarded approach. A strike is one that does not creep."""
 
     point: Vector3
     direction: Vector3
@@ -277,6 +278,7 @@ class GuardedApproach(Struct):
     slide: Vector3  # the reference's recent velocity across the direction
     fall: float  # m/s at which the surface has fallen away of late
     chase: float  # m/s beyond `speed` towards a surface that is lost
+    strike: Strike
     active: bool
     travelling: bool
     touched: bool

@@ -16,14 +16,20 @@ from robot_contact_control.kernels.layout.codes import GoalKind, Order
 from robot_contact_control.kernels.layout.fields import MAX_JOINTS, MAX_WAYPOINTS
 from robot_contact_control.kernels.layout.inputs import Command
 from robot_contact_control.kernels.layout.state import State
+from robot_contact_control.kernels.layout.strike import Stage
 from robot_contact_control.kernels.maths.geometry import excess, pose_error
-from robot_contact_control.kernels.maths.linalg import all_within, copy, copy_matrix, fill
+from robot_contact_control.kernels.maths.linalg import all_within, copy, copy_matrix
 from robot_contact_control.kernels.motion.bounds import speed_ratio
 from robot_contact_control.kernels.motion.cadence import continues
 from robot_contact_control.kernels.motion.feed import drop_tracks, offer_joints, offer_pose
-from robot_contact_control.kernels.motion.guarded_approach import begin_approach, end_approach
+from robot_contact_control.kernels.motion.guarded_approach import (
+    begin_approach,
+    call_off,
+    end_approach,
+)
 from robot_contact_control.kernels.motion.jog import take_velocity
 from robot_contact_control.kernels.motion.slack import take_up_slack
+from robot_contact_control.kernels.motion.strike import begin_strike
 from robot_contact_control.kernels.motion.trajectory import begin_trajectory
 
 _SAME_POSE = 0.002  # m or rad
@@ -94,9 +100,8 @@ def take_goal(block: Block, command: Command) -> None:
     goal, jog = state.goal, is_jog(state, command)
     joints, pose = aims_at_joints(state, command), command.has_position or command.has_rotation
     if joints or pose or jog or command.kind != Order.TARGET:
-        if state.approach.travelling:  # another goal calls the approach off
-            fill(0.0, goal.wrench, 6)
-            end_approach(state)
+        if state.approach.travelling or state.approach.strike.stage != Stage.NONE:
+            call_off(state)
         goal.trajectory_pending = command.kind == Order.TRAJECTORY
         goal.trajectory_serial, goal.given = command.serial, True
     if command.kind == Order.TRAJECTORY:
@@ -117,7 +122,7 @@ def take_goal(block: Block, command: Command) -> None:
         _head_for_pose(state)
         drop_tracks(state.feed)
         clear(state.feed.jog)
-        begin_approach(state, command)
+        begin_approach(state, command.position, command.rotation)
     elif jog:
         _take_jog(block, command)
     elif pose or (command.has_joints and goal.kind == GoalKind.JOINTS):
@@ -150,5 +155,7 @@ def start_pending_trajectory(block: Block) -> None:
         copy(state.trajectory.points[0].value, goal.position, 3)
     else:
         goal.kind = GoalKind.TRAJECTORY
+    if path.impact.split > 0:
+        begin_strike(state)
     if not (path.of_poses and state.approach.active):
         take_up_slack(block)

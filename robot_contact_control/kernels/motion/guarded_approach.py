@@ -5,12 +5,13 @@ force limit, the stiffest surface to expect and the arm's effective mass. Hybrid
 direction of approach runs throughout. Its force axis follows the reference until the creep.
 """
 
-from robot_contact_control.kernels.compile.intrinsics import kernel
+from robot_contact_control.arrays import Array
+from robot_contact_control.kernels.compile.intrinsics import clear, kernel
 from robot_contact_control.kernels.estimators.impact import effective_mass, touch_speed
 from robot_contact_control.kernels.layout.block import Block
 from robot_contact_control.kernels.layout.codes import Fault
-from robot_contact_control.kernels.layout.inputs import Command
 from robot_contact_control.kernels.layout.state import State
+from robot_contact_control.kernels.layout.strike import Stage
 from robot_contact_control.kernels.maths.geometry import (
     cross,
     inner,
@@ -40,11 +41,12 @@ _SLIDE_RATE = 4.0  # 1/s
 
 
 @kernel
-def begin_approach(state: State, command: Command) -> None:
-    """Start the approach in the command. The goal must already be a pose."""
+def begin_approach(state: State, point: Array, rotation: Array) -> None:
+    """Start an approach along the z axis of `rotation`. The caller sets the goal and the force."""
     approach = state.approach
-    copy(command.position, approach.point, 3)
-    copy_matrix(command.rotation, approach.rotation, 3, 3)
+    clear(approach.strike)
+    copy(point, approach.point, 3)
+    copy_matrix(rotation, approach.rotation, 3, 3)
     set_linear(
         (approach.rotation[0, 2], approach.rotation[1, 2], approach.rotation[2, 2]),
         approach.direction,
@@ -63,6 +65,14 @@ def begin_approach(state: State, command: Command) -> None:
 def end_approach(state: State) -> None:
     """End the approach, if there is one."""
     state.approach.active = state.approach.travelling = False
+    clear(state.approach.strike)
+
+
+@kernel
+def call_off(state: State) -> None:
+    """End the approach, and drop its force."""
+    fill(0.0, state.goal.wrench, 6)
+    end_approach(state)
 
 
 @kernel
@@ -112,7 +122,8 @@ def update_approach(block: Block) -> None:
     approach.speed = touch_speed(impact, options.approach_stiffness, mass)
     approach.speed = min(approach.speed, 0.5 * state.gains.tuning.limits_speed)
     if approach.travelling:
-        _travel(state)
+        if approach.strike.stage == Stage.NONE:
+            _travel(state)
         return
     approach.touched |= state.detector.in_contact
     beyond = inner(

@@ -64,7 +64,9 @@ def _rise(tool: Tool, states: list[RobotState], direction: Array) -> float | Non
     return float((forces[-1] - forces[first]) / way) if way > 0 else None
 
 
-def go_to(robot: Robot, position: Array, rotation: Array | None = None) -> None:
+def go_to(
+    robot: Robot, position: Array, rotation: Array | None = None, speed: float | None = None
+) -> None:
     """Move in a straight line, with no contact expected, whatever law the arm was left in."""
     state, values = robot.state, robot.parameters
     turn = 0.0 if rotation is None else length(pin.log3(rotation @ state.rotation.T))
@@ -73,4 +75,5 @@ def go_to(robot: Robot, position: Array, rotation: Array | None = None) -> None:
     mode = "position" if values["robot.command_interface"] == "position" else "impedance"
     follows = not has_trait(values["mode"], Trait.GIVES_WAY | Trait.CHOOSES)
     with robot.using({} if follows else {"mode": mode}):
-        robot.move_to(position, None if rotation is None else pin.Quaternion(rotation).coeffs())
+        turned = None if rotation is None else pin.Quaternion(rotation).coeffs()
+        robot.move_to(position, turned, speed)

@@ -1,7 +1,7 @@
-import runpy
-from pathlib import Path
+from manual import DOCS, run_page
 
 
 def test_the_manuals_examples_run():
-    names = runpy.run_path(str(Path(__file__).parents[3] / "docs/hybrid/examples.py"))["run"](True)
-    assert round(names["exact"].cost, 2) == 2.2 and len(names["learnt"].transitions) == 1
+    names = run_page(DOCS / "hybrid.md", extras=["collocate", "identify"])
+    assert len(names["learnt"].transitions) == 1 and names["policy"].compiled
+    assert names["estimate"].converged

@@ -1,31 +1,19 @@
-"""Runs the examples of docs/hybrid.md. As a script it also draws their plots into this folder.
+"""Runs the examples of docs/hybrid.md, and draws their plots. It needs both of that page's extras.
 
-python docs/hybrid/examples.py        # needs the extras `collocate` and `identify`
+PYTHONPATH=test python docs/plots/hybrid.py
 """
 
-import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-FOLDER = Path(__file__).parent
-
-
-def run(extras: bool | None = None) -> dict[str, Any]:
-    """Run the first example, and those that need an extra or those that do not, or else all."""
-    page = FOLDER.with_suffix(".md").read_text(encoding="utf-8")
-    names: dict[str, Any] = {}
-    for index, block in enumerate(re.findall(r"```python\n(.*?)```", page, re.S)):
-        if index == 0 or extras in (None, "# needs the extra" in block):
-            exec(block, names)
-    return names
+from manual import DOCS, run_page
+from style import figure, save
 
 
 def curves(names: dict[str, Any]) -> dict[str, tuple[str, str, dict[str, tuple[Any, Any]]]]:
     """Return each plot's axis labels and its lines. A label that ends in a dot is drawn as dots."""
     hybrid, ball, plan = names["hybrid"], names["ball"], names["plan"]
-    times, truth, strike, exact = plan.times, names["truth"], names["strike"], names["exact"]
+    times, truth, exact = plan.times, names["truth"], names["exact"]
     clocked = hybrid.Mpc(plan, 10, [10, 1], 1e-3, extend=False)
     clocked = hybrid.simulate(ball, [4.4, 0], "air", 50, 0.02, clocked)
     paddles = np.linspace(-12, 2, 141)
@@ -34,7 +22,7 @@ def curves(names: dict[str, Any]) -> dict[str, tuple[str, str, dict[str, tuple[A
     policy, weights = names["policy"], (0, 0.01, 0.02, 0.04, 0.1, 1)
     steadier = [hybrid.convergent_ilqr(names["gentle"], weight) for weight in weights]
     states = [(31, plan.states[31] + [0.5 * doubt, 0], "air", 0) for doubt in doubts]
-    estimate, joint = names["estimate"], int(strike.jump.argmax())
+    estimate = names["estimate"]
     reset = names["learnt"].transitions[0].reset
 
     def misses(states: Any) -> tuple[Any, Any]:
@@ -65,25 +53,19 @@ def curves(names: dict[str, Any]) -> dict[str, tuple[str, str, dict[str, tuple[A
             "true": (speeds, -0.7 * speeds),
             "learnt.": (speeds, [reset(0, np.array([0, v]))[1] for v in speeds]),
         }),
-        "strike": ("s", f"joint {joint + 1}, rad/s", {
-            "ante": (strike.ante.times, strike.ante.v[:, joint]),
-            "post": (strike.post.times, strike.post.v[:, joint]),
-        }),
     }  # fmt: skip
 
 
 def main() -> None:
     """Draw every plot."""
-    from matplotlib.figure import Figure
-
-    for name, (across, up, lines) in curves(run()).items():
-        figure = Figure(figsize=(5, 2), layout="constrained")
-        axes = figure.subplots(subplot_kw={"xlabel": across, "ylabel": up})
+    names = run_page(DOCS / "hybrid.md", extras=["collocate", "identify"])
+    for name, (across, up, lines) in curves(names).items():
+        drawing, axes = figure(height=1.9, subplot_kw={"xlabel": across, "ylabel": up})
         for label, (x, y) in lines.items():
             axes.plot(x, y, "." if label.endswith(".") else "-", label=label.rstrip("."))
         if len(lines) > 1:
-            axes.legend(frameon=False)
-        figure.savefig(FOLDER / f"{name}.png", dpi=80)
+            axes.legend()
+        save(drawing, f"hybrid_{name}")
 
 
 if __name__ == "__main__":
