@@ -23,6 +23,8 @@ _SPRING_RATE = 6.0  # 1/s
 _STIFFEST_SPRING = 3000.0  # N/m
 _GLIDING_SPRINGS = 5000.0, 200.0  # N/m and Nm/rad, under hybrid control
 _GLIDING_RATIO, _HELD_RATIO = 0.7, 1.8  # of damping; a high one softens a drop into a hole
+_FORCE_RATE, _FORCE_DAMPING = 36.0, (80.0, 120.0)  # 1/s
+_SOFT = 2.5e4  # N/m
 _PERIOD = 0.001  # s
 _SENSED_RATE = 50.0  # 1/s
 _FEEDBACK = 0.4  # the gain of a script's loop at high frequencies
@@ -109,6 +111,16 @@ class Gains:
             "admittance.mass": _six(self.mass, between(0.01, inertia, 100.0)),
             "admittance.deadband": self.deadband,
         }
+
+
+def force_gains(stiffness: float) -> dict[str, float]:
+    """Return hybrid control's gains with a sensor, which are high against the gears' ripple.
+
+    On a soft surface the loop rings without more damping. On a stiff one that only adds noise.
+    """
+    least, most = _FORCE_DAMPING
+    rate = between(least, most * (_SOFT / stiffness) ** 0.5, most)
+    return {"hybrid.integral_gain": _FORCE_RATE, "hybrid.damping_rate": rate}
 
 
 def servo_damping(robot: Robot, stiffness: float) -> float:

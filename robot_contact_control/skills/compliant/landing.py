@@ -46,20 +46,19 @@ def land(tool: Tool, direction: Array, distance: float, force: float) -> bool:
         most = _SERVO_PUSH * force if tool.gains.servo and not touched else force
         tool.drive(force=tool.push(direction, most, speed), free=along(direction))
     tool.touching = True
-    if tool.gains.servo and (
-        stiffness := tool.state.surface_stiffness or _rise(tool, states, direction)
-    ):
+    if stiffness := tool.state.surface_stiffness or _rise(tool, states, direction):
         tool.fit_to_surface(stiffness)
     return True
 
 
 def _rise(tool: Tool, states: list[RobotState], direction: Array) -> float | None:
-    """Return the force's rise for each metre commanded, unless that was too quick to be seen."""
+    """Return the force's rise for each metre, unless that was too quick to be seen."""
     forces = np.array([-state.external_wrench[:3] @ direction for state in states])
     first = np.flatnonzero(forces < _FIRST_SHARE * forces[-1]).max(initial=-1) + 1
     if forces[first] > 3 * _FIRST_SHARE * forces[-1]:
         return None
-    before, after = (tool.kinematics.tool_pose(states[i].reference)[0] for i in (first, -1))
+    joints = (states[i].reference if tool.gains.servo else states[i].q for i in (first, -1))
+    before, after = (tool.kinematics.tool_pose(q)[0] for q in joints)
     way = (after - before) @ direction
     return float((forces[-1] - forces[first]) / way) if way > 0 else None
 

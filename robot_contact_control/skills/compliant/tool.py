@@ -19,7 +19,7 @@ from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.robot.robot import Robot
 from robot_contact_control.robot.state import RobotState
 from robot_contact_control.skills.compliant.estimate import Estimate
-from robot_contact_control.skills.compliant.gains import RAMP_TIME, Gains, gentle_speed
+from robot_contact_control.skills.compliant.gains import RAMP_TIME, Gains, force_gains, gentle_speed
 from robot_contact_control.skills.compliant.handover import Handover, anchor, sag_of
 from robot_contact_control.skills.compliant.vectors import (
     ALL,
@@ -40,7 +40,6 @@ _TRIM_RATE, _CATCHING_RATE = 2.0, 2.0  # 1/s
 _BACK_OFF, _BACKING_SPEED, _LETTING_GO = 0.002, 0.01, 0.7  # m, m/s and s
 _NO_FORCE = 1.5  # N
 
-_QUICK_FORCE = {"hybrid.integral_gain": 40.0, "hybrid.damping_rate": 75.0}  # against gears' ripple
 _ANSWERED = 1.5  # times the felt force, up to which a wanted one is sent as a force
 _TOKEN_SHARE = 0.02  # of the force
 
@@ -169,8 +168,11 @@ class Tool:
             self._set_gains(replace(self.gains, lever=length(tip)))
 
     def fit_to_surface(self, stiffness: float) -> None:
-        """Give a servo just the damping that a surface needs."""
-        self._set_gains(self.gains.fitted(self.robot, stiffness))
+        """Take just the damping that a surface needs."""
+        if self.gains.servo:
+            self._set_gains(self.gains.fitted(self.robot, stiffness))
+        elif self.gains.mode == "hybrid" and self.state.has_sensor:
+            self.robot.set_parameters(force_gains(stiffness))
 
     def set_law(self, law: str) -> None:
         """Change between `hybrid` and `impedance`. An admittance serves for both, and stays."""
@@ -277,7 +279,7 @@ def compliant(
             "hybrid.approach_speed": gentle_speed(robot, robot.state.rotation[:, 2], force),
         }
         if robot.state.has_sensor:
-            values |= _QUICK_FORCE
+            values |= force_gains(math.inf)
     handover = Handover(robot)
     handover.take()
     tool = Tool(robot, gains, max(2.5 * force, force + 25.0), moment)
