@@ -90,6 +90,7 @@ def _plain(value: Any) -> Any:
 def _run(words: Sequence[str], as_json: bool) -> tuple[int, Outcome]:
     try:
         arguments = _parse(words)
+        arguments.json = as_json
         if as_json:
             with _stdout_to_stderr():
                 outcome = arguments.run(arguments)

@@ -47,14 +47,15 @@ def run(arguments: argparse.Namespace) -> Outcome:
         raise ContactControlError(f"--duration must be 0 s or more, got {arguments.duration}")
     if arguments.rerun:
         require_rerun()
-    duration = math.inf if arguments.rerun or sys.stdout.isatty() else _GLANCE
+    shown = sys.stdout.isatty() and not arguments.json
+    duration = math.inf if arguments.rerun or shown else _GLANCE
     duration = duration if arguments.duration is None else arguments.duration
     with _ended_by_signals(), Sink(arguments.out) as sink:
         if arguments.recording:
             return _show_recording(arguments.recording, sink, duration)
         path = block_path(arguments.namespace)
         os.nice(_NICENESS * arguments.rerun)
-        status = _follow(path, sink if arguments.rerun else None, duration)
+        status = _follow(path, sink if arguments.rerun else None, duration, shown)
     if status is None:
         raise RunError("the control loop has run no cycle")
     with (console := Console()).capture() as screen:
@@ -86,14 +87,15 @@ def _show_recording(path: Path, sink: Sink, duration: float) -> Outcome:
     return Outcome(True, "", data)
 
 
-def _follow(path: Path, sink: Sink | None, duration: float) -> Status | None:
+def _follow(path: Path, sink: Sink | None, duration: float, shown: bool) -> Status | None:
     """Return the last status. The terminal alone also takes up nodes that start again."""
     live, status = LiveArm(path), None
     draw, end = _drawer(live, sink), time.monotonic() + duration
     screen = Live(screen=True, auto_refresh=False)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         stack.callback(lambda: live.close())
-        shown = sys.stdout.isatty() and stack.enter_context(screen)
+        if shown:
+            stack.enter_context(screen)
         while True:
             if live.has_ended and sink is None:
                 with suppress(RunError):

@@ -23,6 +23,7 @@ from robot_contact_control.watching.distances import Distances
 from robot_contact_control.watching.status import Loop, Status, margins
 
 _RECENT = 1.0  # s of the plant's time for which a peak is shown
+_MOST_READS = 25  # that are kept for it, should the plant's clock stand still
 _BACKLOG = 1000  # records
 _STALL_TIME = 0.5  # s
 _NODES = {**{w.name.lower(): w.value for w in Watcher}, "recorder": RECORDER, "policy": POLICY}
@@ -46,7 +47,7 @@ class LiveArm:
         self._settings = Settings(self.arm, {**known, "plugins": "", "mode": "position"})
         self._ring, self._tracker = RingReader(self._block, _BACKLOG), EventTracker(self._settings)
         self._distances = Distances(self.arm)
-        self._recent: deque[Any] = deque()
+        self._recent: deque[Any] = deque(maxlen=_MOST_READS)
         self._heard, self._contact = time.monotonic(), ""
         self._surroundings: tuple[int, tuple[Piece, ...]] = -1, ()
 

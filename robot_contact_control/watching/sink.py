@@ -53,6 +53,6 @@ def _complete(stream: Any, path: Path) -> None:
     try:
         stream.flush()
     except RuntimeError as error:
-        raise RunError(f"cannot write {path}: {error}") from None
+        raise RunError(f"cannot write {path}; is the disk full? {error}") from None
     finally:
         stream.disconnect()

@@ -1,7 +1,7 @@
 """Rerun's viewer, as a child process that is fed through a pipe and kept off the network.
 
-Left to itself it listens on every interface (in older releases), reports how it is used, and asks
-for updates.
+Left to itself it listens on every interface (in older releases), reports how it is used, and may
+ask for updates.
 """
 
 import importlib.util

@@ -235,3 +235,14 @@ def test_a_bad_argument_is_refused_before_any_command(resting, call, value):
         getattr(resting, call)(value)
     assert not isinstance(refusal.value, SkillError)
     assert (resting.link.cycle.commander.serial, resting.state.time) == before
+
+
+def test_a_hold_after_its_own_reset_counts_even_if_nobody_has_looked_between():
+    with Robot.simulate(plant="ideal") as robot:
+        robot.stop()
+        robot.on_tick.append(lambda _: (robot.on_tick.clear(), robot.reset()))
+        robot.let_pass(0.03)
+        for someone_elses in (robot.link.cycle.commander.stop, robot.link.cycle.commander.reset):
+            someone_elses()
+            robot.tick()
+        assert "set free meanwhile" in robot.trouble

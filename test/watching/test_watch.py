@@ -1,6 +1,7 @@
 """`watch` in a terminal: true figures on one screen, and no way to the arm."""
 
 import importlib.util
+import json
 import subprocess
 import sys
 from contextlib import closing
@@ -58,6 +59,12 @@ def test_it_shows_the_margins_the_constraint_and_the_fault(arm):
         status, found, screen = look(robot, live)
         assert found["force"].value > 100 and found["detector"].value > found["detector"].limit
         assert "FAULT" in screen and "unexpected on" in status.last_contact
+
+
+def test_json_reports_once_in_a_terminal_too(arm, capfd, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert main(["watch", "--namespace", arm[1], "--json"]) == 0
+    assert json.loads(capfd.readouterr().out)["loop"]["state"] == "stalled"
 
 
 def test_a_state_that_is_not_finite_is_shown_too(arm):
