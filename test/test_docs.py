@@ -7,6 +7,7 @@ import runpy
 import pytest
 from manual import DOCS, PAGES, ROOT, blocks, check_page, run_page
 
+from robot_contact_control import Robot, hybrid
 from robot_contact_control.cli import up
 from robot_contact_control.cli.main import SUBCOMMANDS
 from robot_contact_control.kernels.layout.codes import Fault
@@ -28,10 +29,16 @@ def test_the_code_blocks_work(page):
     run_page(page)
 
 
-def test_the_tuning_page_names_only_parameters_that_exist():
-    named = re.findall(r"`(\w+\.[\w.]+)[`:]", (DOCS / "tuning.md").read_text())
-    listed = (DOCS / "parameters.md").read_text()
-    assert len(named) > 30 and [name for name in named if f"| `{name}`" not in listed] == []
+def test_the_pages_name_only_parameters_that_exist():
+    names = [parameter.name for parameter in EVERY_PARAMETER]
+    groups = "|".join({name.partition(".")[0] for name in names if "." in name})
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    named = set(re.findall(rf"`((?:{groups})\.[\w.]*\w)[`:=]", text))
+    calls = {f"robot.{name}" for name in (*dir(Robot), "state", "on_tick", "link.plant")}
+    calls |= {f"hybrid.{name}" for name in dir(hybrid)}
+    unknown = [n for n in named - calls if not any(f"{p}.".startswith(f"{n}.") for p in names)]
+    files = (".json", ".yaml", ".py", ".xml")
+    assert len(named) > 80 and [name for name in unknown if not name.endswith(files)] == []
 
 
 def test_every_command_and_every_option_of_up_is_listed():
