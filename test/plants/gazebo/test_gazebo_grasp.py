@@ -55,6 +55,15 @@ def test_a_grasp_by_faces_or_edges_carries_the_cube(rigs, mass, angle):
     assert ripple < 0.03 * mass * G
 
 
+def test_a_grasp_carries_an_upright_cylinder(rigs):
+    rig = rigs(cube(shape="cylinder", size=(0.025, 0.05)))
+    before = in_hand(rig.grasp(5))
+    rig.move((0.05, 0.05), 0.35)
+    held = rig.run(0.2)[-1]
+    assert in_hand(held) == pytest.approx(before, abs=1e-3)
+    assert held.grip_force == pytest.approx(5, rel=0.05) and not held.peak_force
+
+
 @pytest.mark.parametrize("offset", [-0.002, 0.002])
 def test_a_cube_grasped_off_centre_neither_swings_nor_rattles(rigs, offset):
     rig = rigs(cube(position=(offset, 0.002, 0)))

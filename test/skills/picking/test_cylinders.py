@@ -1,5 +1,6 @@
 """Cylinders, and the reasons for which a grasp is refused."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pinocchio as pin
 import pytest
 
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.parameters.configuration import load_configuration
 from robot_contact_control.planning.motion import Pose
 from robot_contact_control.plants.scene import Body
 from robot_contact_control.scenarios.lockstep import run_trial
@@ -35,10 +37,22 @@ def test_a_lying_cylinder_is_taken_across_its_axis_however_it_has_rolled():
     assert (grasp.width, grasp.angle) == pytest.approx((0.04, 0)) and grasp.quality > 0
 
 
-def test_a_collision_at_the_grasp_is_named():
+def under_a_shelf(height):
     scenario = load_scenario("pick-and-place")
-    lid = Body("shelf", "box", (0.3, 0.1, 0.01), (0.5, 0.23, 0.37))
+    lid = Body("shelf", "box", (0.3, 0.1, 0.01), (0.5, 0.23, height))
     step = scenario.steps[0]
     order = replace(step.order, bodies=(*step.order.bodies, lid))
+    return replace(scenario, steps=(replace(step, order=order),))
+
+
+def test_a_collision_at_the_grasp_is_named():
     with pytest.raises(ContactControlError, match="would collide with 'shelf'"):
-        Trial.prepare(replace(scenario, steps=(replace(step, order=order),)))
+        Trial.prepare(under_a_shelf(0.37))
+
+
+def test_a_missing_mesh_is_named_as_the_cause(tmp_path):
+    urdf, missing = load_configuration(arm="arm6").arm.urdf, '<mesh filename="gone.stl"/>'
+    (tmp_path / "arm.urdf").write_text(re.sub(r"<(box|cylinder|sphere) [^>]*/>", missing, urdf))
+    scenario = under_a_shelf(0.37).overridden({"robot.description": str(tmp_path / "arm.urdf")})
+    with pytest.raises(ContactControlError, match="collision mesh is missing"):
+        Trial.prepare(scenario)
