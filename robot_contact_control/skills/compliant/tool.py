@@ -185,21 +185,22 @@ class Tool:
         self.posture, self.most_force = None, math.inf
         stuck = self.gains.mode == "impedance" and not sag_of(self.robot, self.force).any()
         self.set_law("impedance")
-        if stuck:  # a spring that relaxes would leave the force to the joints' friction
+        self.aim, self.aimed_rotation = self.position, self.rotation
+        if self.away is None and (self.state.has_sensor or not stuck):
+            for state in self.ticks(_LETTING_GO):
+                if length(self.force) < _NO_FORCE and (stuck or not state.in_contact):
+                    break
+                self.drive(free=ALL, free_turn=ALL)
+        if stuck:  # what the spring still has goes to the joints' friction
             anchor(self.robot)
             self.robot.expect_contact()
             self._anchor, self._anchored_rotation = self.state.position, self.state.rotation
-        self.aim, self.aimed_rotation = self.position, self.rotation
-        start = self.position
-        for _ in self.ticks(_LETTING_GO):
-            if self.away is not None:
+        if self.away is not None:
+            start = self.position
+            for _ in self.ticks(_LETTING_GO):
                 if (self.position - start) @ self.away > _BACK_OFF:
                     break
                 self.drive(self.away * _BACKING_SPEED)
-            elif not stuck and (length(self.force) > _NO_FORCE or self.state.in_contact):
-                self.drive(free=ALL, free_turn=ALL)
-            else:
-                break
 
     def _set_gains(self, gains: Gains) -> None:
         self.gains = gains
