@@ -12,6 +12,7 @@ from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.errors import ContactControlError
 from robot_contact_control.parameters.arm_setup import arm_from
 from robot_contact_control.parameters.settings import Settings, flatten
+from robot_contact_control.realtime.learnt import read_learnt
 from robot_contact_control.realtime.local import LocalCycle
 from robot_contact_control.realtime.output import Output
 
@@ -61,6 +62,11 @@ class Controller:
     def parameters(self) -> dict[str, Any]:
         """A copy of every parameter's value."""
         return dict(self._commander.settings)
+
+    @property
+    def learnt(self) -> dict[str, str]:
+        """What `detector.adapt` has learnt since the activation, as parameters to start from."""
+        return {"detector.learnt": read_learnt(self.cycle.block, self._commander.settings)}
 
     def set_parameters(self, parameters: Mapping[str, Any]) -> None:
         """Change all of these parameters or, on an error, none. Gains ramp in over `ramp_time`."""

@@ -14,10 +14,13 @@ from robot_contact_control.parameters.settings import Settings
 _SOURCE, _GRAVITY = "robot.effort_source", "robot.effort_includes_gravity"
 
 
-def check_conventions(settings: Settings, motion: Motion) -> None:
-    """Raise, with the remedy, if one other setting lets a plausible arm explain the motion."""
+def check_conventions(settings: Settings, motion: Motion, easily: bool = False) -> None:
+    """Raise, with the remedy, if one other setting lets a plausible arm explain the motion.
+
+    With `easily`, that arm must also be close to its description.
+    """
     for name, value, meaning in _alternatives(settings):
-        if _explains(with_changes(settings, {name: value}), motion):
+        if _explains(with_changes(settings, {name: value}), motion, easily):
             raise ContactControlError(
                 f"no model explains this log with {name} {str(settings[name]).lower()}, but one "
                 f"does if its torques {meaning}; add --set {name}={str(value).lower()}"
@@ -33,7 +36,8 @@ def _alternatives(settings: Settings) -> Iterator[tuple[str, Any, str]]:
     yield _GRAVITY, not included, "leave gravity out" if included else "include gravity"
 
 
-def _explains(settings: Settings, motion: Motion) -> bool:
+def _explains(settings: Settings, motion: Motion, easily: bool) -> bool:
     with suppress(ContactControlError):
-        return not DynamicsFit(settings, motion, Findings()).doubtful
+        fit = DynamicsFit(settings, motion, Findings())
+        return not (fit.doubtful or (easily and fit.strained))
     return False

@@ -35,7 +35,7 @@ _CONTACT_LOOKS = 3
 _MOST_CONTACT = 0.3  # of the log
 _DOUBTFUL_ERROR, _HOPELESS_ERROR = 0.12, 0.35  # of the torque scale plus the friction
 _WRIST_SHARE = 0.4  # of the largest torque scale: sensors and cables do not shrink with the lever
-_IMPLAUSIBLE_LINK = 8.0  # prior deviations
+_STRAINED_LINK, _IMPLAUSIBLE_LINK = 5.0, 8.0  # prior deviations
 _CAUSES = (
     "contact, a description of another arm, joints in another order, or a wrong "
     "robot.effort_source, robot.effort_scale, robot.effort_includes_gravity or robot.gravity"
@@ -229,6 +229,15 @@ class DynamicsFit:
         self.covariance = fit.covariance
         return self._holding(fit, held) if held.any() else fit
 
+    def _stretch(self) -> Array:
+        links = self.unknowns.links
+        return np.abs(self.fit.x[links]) / np.maximum(self.fit.prior[links], 1.0)
+
+    @property
+    def strained(self) -> bool:
+        """Whether some link has had to become rather unlike its description."""
+        return bool(self._stretch().max() > _STRAINED_LINK)
+
     def _check_errors(self) -> bool:
         """Raise if the fit is no explanation of the log, and return whether it is a poor one."""
         scale = self.unknowns.torque_scale
@@ -237,8 +246,7 @@ class DynamicsFit:
         share = self.fit.noise / (scale + self._friction(self.fit))
         worst = int(np.argmax(share))
         left = f"{self.fit.noise[worst]:.2g} Nm of error is left in {self._names[worst]}"
-        links = self.unknowns.links
-        stretch = np.abs(self.fit.x[links]) / np.maximum(self.fit.prior[links], 1.0)
+        stretch = self._stretch()
         if share[worst] > _HOPELESS_ERROR:
             raise ContactControlError(f"no model explains this log: {left}. Causes: {_CAUSES}")
         if stretch.max() > _IMPLAUSIBLE_LINK:

@@ -23,6 +23,8 @@ def calibrate(settings: Settings, log: Samples) -> Findings:
     except ContactControlError:
         check_conventions(settings, motion)
         raise
+    if dynamics.strained:
+        check_conventions(settings, motion, easily=True)
     findings.model_errors = model_errors(dynamics, findings)
     fit_sensor(settings, motion, dynamics.free, findings)
     set_thresholds(settings, log, dynamics, findings)

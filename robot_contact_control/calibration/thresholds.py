@@ -18,6 +18,8 @@ from robot_contact_control.kernels.layout.codes import Trigger
 from robot_contact_control.model.scales import peak_gravity, sample_poses
 from robot_contact_control.parameters.arm_setup import with_corrections
 from robot_contact_control.parameters.settings import Settings
+from robot_contact_control.realtime.learnt import read_learnt
+from robot_contact_control.realtime.local import LocalCycle
 from robot_contact_control.recording.read.samples import Samples
 from robot_contact_control.recording.replay import observe
 
@@ -38,6 +40,9 @@ _NOISY_FILTERS = {
     "detector.debounce": (max, 0.004),
 }
 _RAISE, _RAISES = 1.1, 60
+_JOLT_RAISES = 3  # an alarm that outlasts so many is unlike the rest of the log
+_JOLT_TIME = 0.5  # s to either side of it
+_RARE = 15.0  # s of log for each jolt that may be set aside
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,14 +71,23 @@ def set_thresholds(
     """Add the detector's parameters, and the errors before and after."""
     shares = _error_shares(settings, dynamics)
     source = "link" if settings["robot.effort_source"] == "link" else "motor"
-    watching = {"robot.effort_source": source, "detector.type": "dual", "sensor.use": False}
+    watching: dict[str, Any] = {
+        "robot.effort_source": source,
+        "detector.type": "dual",
+        "sensor.use": False,
+    }
+    watching["detector.learnt"] = ""  # it corrected the model that has now been replaced
+    if settings["detector.learnt"]:
+        findings.changes["detector.learnt"] = ""
     folds = _folds(with_changes(settings, {**shares, **watching}), log, dynamics, findings)
     if not folds:
         findings.left_alone.append("detector.*: the log has no stretch long enough to hold out")
         return
     default = np.array(settings.schema["detector.threshold"].default_for(settings.arm.described))
     search = _Search(
-        settings, np.fmax(_LEAST_FLOOR * default, _FLOOR_DEVIATIONS * findings.error_after)
+        settings,
+        np.fmax(_LEAST_FLOOR * default, _FLOOR_DEVIATIONS * findings.error_after),
+        spare=int(np.ptp(log.time) / _RARE),
     )
     search.choose_filters(folds[len(folds) // 2])
     if not all(search.silence(fold) for fold in folds):
@@ -81,13 +95,38 @@ def set_thresholds(
         findings.left_alone.append("detector.*: the held-out data raises alarms")
         return
     findings.changes.update({**shares, **search.parameters(_MARGIN, _NOISE_MARGIN)})
+    if search.excused:
+        times = ", ".join(f"{time:.1f}" for time in search.excused)
+        findings.warnings.append(
+            f"the log has a jolt at {times} s, as from a knock or an abrupt stop. The thresholds "
+            "were not widened for it, so one like it may count as a contact"
+        )
+    if settings["detector.adapt"]:
+        calibrated = with_changes(settings, {**findings.changes, **watching})
+        findings.changes["detector.learnt"] = _learnt(calibrated, log, dynamics)
+
+
+def _learnt(settings: Settings, log: Samples, dynamics: DynamicsFit) -> str:
+    """Return what the cycle learns from the longest free stretch, beyond the fitted dynamics."""
+    cycle = LocalCycle(settings, observing=True)
+    stretch = _longest_stretch(log, dynamics.regression.motion.time[dynamics.free])
+    for _ in observe([stretch], settings, cycle):
+        pass
+    return read_learnt(cycle.block, settings)
+
+
+def _longest_stretch(log: Samples, free: Array) -> Samples:
+    """Return the log over the longest unbroken run of the smoothed times `free`."""
+    longest = max(np.split(free, np.flatnonzero(np.diff(free) > 1.5 * STEP) + 1), key=len)
+    return log[slice(*np.searchsorted(log.time, longest[[0, -1]])) if len(longest) else slice(0)]
 
 
 class _Search:
     """Starts from narrow thresholds, and widens whichever term lets an alarm through."""
 
-    def __init__(self, settings: Settings, floor: Array) -> None:
-        self._floor = floor
+    def __init__(self, settings: Settings, floor: Array, spare: int) -> None:
+        self.excused: list[float] = []  # the times of jolts, of which there may be `spare`
+        self._floor, self._spare = floor, spare
         self._filters = {name: settings[name] for name in _NOISY_FILTERS}
         self._noise_margin = settings.schema["detector.noise_margin"].default
 
@@ -113,12 +152,28 @@ class _Search:
         return float(self._filters["detector.slow_gain"])
 
     def silence(self, fold: _Fold) -> bool:
-        """Widen the thresholds until the fold raises no alarm. Return false if it still does."""
+        """Widen the thresholds until the fold raises no alarm. Return false if it still does.
+
+        A few brief jolts are set aside instead: they would make the arm numb all the time.
+        """
+        last, raises, before = -np.inf, 0, (self._floor.copy(), self._noise_margin)
         for _ in range(_RAISES):
             records = self._run(fold)
-            if not records["in_contact"].any():
+            time, alarms = records["time"], records["in_contact"].copy()
+            for jolt in self.excused:
+                alarms &= np.abs(time - jolt) > _JOLT_TIME
+            if not alarms.any():
                 return True
-            self._widen(records)
+            alarm = int(np.argmax(alarms))
+            if abs(time[alarm] - last) > _JOLT_TIME:
+                last, raises, before = time[alarm], 0, (self._floor.copy(), self._noise_margin)
+            brief = not alarms[np.abs(time - last - _JOLT_TIME) < 0.2 * _JOLT_TIME].any()
+            if raises == _JOLT_RAISES and brief and len(self.excused) < self._spare:
+                self._floor, self._noise_margin = before
+                self.excused.append(float(last))
+            else:
+                self._widen(records, alarm)
+                raises += 1
         return False
 
     def _run(self, fold: _Fold) -> Any:
@@ -126,8 +181,8 @@ class _Search:
         records = np.concatenate(list(observe([fold.log], settings)))
         return records[records["time"] > records["time"][0] + _SETTLING]
 
-    def _widen(self, records: Any) -> None:
-        n, time, alarm = len(self._floor), records["time"], np.argmax(records["in_contact"])
+    def _widen(self, records: Any, alarm: int) -> None:
+        n, time = len(self._floor), records["time"]
         residual = records["residual"][:, :n]
         slow = low_pass(time, residual, self._slow_gain)
         if records["trigger"][alarm] != Trigger.FAST:
@@ -185,11 +240,8 @@ def _folds(
         others[rows] = False
         x = regression.refit(dynamics.fit, others)
         errors[rows] = regression.errors(x)[rows]
-        free = time[rows[dynamics.free[rows]]]
-        longest = max(np.split(free, np.flatnonzero(np.diff(free) > 1.5 * STEP) + 1), key=len)
-        if len(longest) * STEP > 2.0 * _SETTLING:
-            first, end = np.searchsorted(log.time, longest[[0, -1]])
-            part = log[first : min(end, first + _MOST_CYCLES)]
+        part = _longest_stretch(log, time[rows[dynamics.free[rows]]])[:_MOST_CYCLES]
+        if len(part) and np.ptp(part.time) > 2.0 * _SETTLING:
             folds.append(_Fold(part, with_changes(settings, dynamics.parameters(x))))
     sliding = dynamics.free[:, None] & ~regression.motion.sticking
     findings.error_before, findings.error_after = (

@@ -1,9 +1,9 @@
 """The unknowns of an arm's dynamics, and the torque that they cause.
 
 The torque is linear in θ: each link's ten inertial numbers, then each joint's offset, Coulomb
-friction, viscous friction and armature. The fit works on x instead, in which every value is a
-physical arm, zero is the present model and one is a plausible error. A link's pseudo-inertia is
-L (1 + U)² Lᵀ, where L Lᵀ is the present one and U is symmetric.
+friction, viscous friction, armature and friction under load. The fit works on x instead, in which
+every value is a physical arm, zero is the present model and one is a plausible error. A link's
+pseudo-inertia is L (1 + U)² Lᵀ, where L Lᵀ is the present one and U is symmetric.
 """
 
 import numpy as np
@@ -23,7 +23,8 @@ from robot_contact_control.parameters.settings import Settings
 
 OFFSET, COULOMB = "robot.effort_offset", "robot.friction.coulomb"
 VISCOUS, ARMATURE = "robot.friction.viscous", "robot.armature"
-PER_JOINT = (OFFSET, COULOMB, VISCOUS, ARMATURE)
+LOADED = "robot.friction.load"
+PER_JOINT = (OFFSET, COULOMB, VISCOUS, ARMATURE, LOADED)
 # For each effort source, the parameter that holds each of those which the cycle uses.
 _IN_USE = {
     "motor": {name: name for name in PER_JOINT},
@@ -32,6 +33,7 @@ _IN_USE = {
 }
 
 _LINK_ERROR = 0.08  # in U, which is 16% of a mass
+_LOADED_ERROR = 0.15  # of the load
 _PAYLOAD_SHARE = 0.15  # of the moving mass
 _PAYLOAD_LEVER = 0.1  # of the reach
 _THINNEST = 0.01  # of the reach: a described point mass gets this size, so that it can move
@@ -51,7 +53,10 @@ def regressor(settings: Settings, motion: Motion) -> Array:
     data = model.createData()
     states = zip(motion.q, motion.v, motion.acceleration, strict=True)
     links = np.array([pin.computeJointTorqueRegressor(model, data, *s).copy() for s in states])
-    columns = (np.ones_like(motion.v), motion.direction, motion.v, motion.acceleration)
+    moving = zip(motion.q, motion.v, strict=True)
+    load = np.abs([pin.nonLinearEffects(model, data, *state).copy() for state in moving])
+    direction = motion.direction
+    columns = (np.ones_like(motion.v), direction, motion.v, motion.acceleration, direction * load)
     return np.concatenate([links, *(x[:, :, None] * np.eye(model.nv) for x in columns)], axis=2)
 
 
@@ -89,6 +94,8 @@ class Unknowns:
             if name in self.in_use:
                 self.present[part] = settings[self.in_use[name]]
             self.scale[part] = self.torque_scale * (0.3 if name == ARMATURE else 1.0)
+            if name == LOADED:
+                self.scale[part] = _LOADED_ERROR
             if name != OFFSET:
                 # A described value is often a simulator's placeholder, so zero is always plausible.
                 self.scale[part] = np.maximum(self.scale[part], self.present[part])

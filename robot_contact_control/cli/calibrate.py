@@ -96,7 +96,7 @@ def _text(findings: Findings, joints: Iterable[str], out: Path) -> str:
     lines += [
         f"  {name}: {value}"
         for name, value in findings.changes.items()
-        if name.startswith("detector.")
+        if name.startswith("detector.") and name != "detector.learnt"
     ]
     lines += ["", "Torque error in motion (Nm RMS), before and on held-out data after:"]
     for name, before, after in zip(

@@ -11,9 +11,11 @@ from robot_contact_control.cli import options
 from robot_contact_control.cli.outcome import Outcome
 from robot_contact_control.contact.events import ContactEvent
 from robot_contact_control.errors import ContactControlError
+from robot_contact_control.parameters.config_file import ConfigFile
 from robot_contact_control.parameters.configuration import load_configuration, parse_overrides
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.recording.incidents import incident_lines
+from robot_contact_control.recording.new_files import write_file
 from robot_contact_control.recording.read.logs import read_log
 from robot_contact_control.recording.read.mapping import parse_mapping
 from robot_contact_control.recording.read.read_ahead import read_ahead
@@ -35,11 +37,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="name its time, q, v, torque, wrench or topic, or time_unit, q_unit or v_unit",
     )
     parser.add_argument("--report", type=Path, metavar="PAGE", help="also write a new HTML report")
+    parser.add_argument(
+        "--save", type=Path, metavar="FILE", help="also copy --config, with what the log has taught"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """Replay the log."""
-    settings = load_configuration(arguments.config, None, parse_overrides(arguments.set)).settings
+    overrides = parse_overrides(arguments.set)
+    configuration = load_configuration(arguments.config, None, overrides)
+    settings, out = configuration.settings, arguments.save and arguments.save.expanduser()
+    if out and (out.exists() or out.is_symlink()):
+        raise ContactControlError(f"{out} exists; remove it or choose another name")
+    file = ConfigFile(arguments.config) if out else None
     findings = Findings()
     chunks = read_log(arguments.log, settings, parse_mapping(arguments.map), findings)
     chunks = read_ahead(chunks, findings)
@@ -58,8 +68,15 @@ def run(arguments: argparse.Namespace) -> Outcome:
         "damage": findings.damage,
         "incidents": [asdict(incident) for incident in findings.incidents],
         "report": arguments.report,
+        "saved": out,
     }
-    return Outcome(True, _text(result, findings), data)
+    text = _text(result, findings)
+    if file:
+        changes = {name: configuration.given[name] for name in overrides}
+        changes["detector.learnt"] = result.learnt
+        write_file(out, file.text(changes, out.absolute().parent).encode())
+        text += f"\n\nWrote {out}." + ("" if result.learnt else " The log taught nothing.")
+    return Outcome(True, text, data)
 
 
 def _replay_with_report(

@@ -7,8 +7,9 @@ from robot_contact_control.kernels.constraints.acting import conclude
 from robot_contact_control.kernels.constraints.steering import constrain_position
 from robot_contact_control.kernels.constraints.survey import survey
 from robot_contact_control.kernels.constraints.torque import constrain_torque
+from robot_contact_control.kernels.detection.adaptation import adapt
 from robot_contact_control.kernels.detection.chatter import watch_chatter
-from robot_contact_control.kernels.detection.detector import update_detector
+from robot_contact_control.kernels.detection.detector import sensor_level, update_detector
 from robot_contact_control.kernels.detection.observer import update_observer, uses_measured_torque
 from robot_contact_control.kernels.detection.sensor import is_first_zeroing, update_sensor
 from robot_contact_control.kernels.detection.sensor_watch import compare_sensor
@@ -100,6 +101,7 @@ RESTING_SPEED = 0.02  # rad/s
 WRENCH_RATE = 100.0  # 1/s, at which the target wrench is followed
 RUNAWAY_SPEED = 0.5  # m/s, or the trip speed if that is higher
 RUNAWAY_DISTANCE = 0.015  # m above that speed, since the last reset
+LIGHT_TOUCH = 0.4  # of `detector.sensor_threshold`: nothing is learnt above it
 _LARGEST_TORQUE = 1e7
 
 
@@ -131,8 +133,11 @@ def _estimate(block: Block) -> None:
     changing = state.ramp_left > 0.0 or machine.blend_left > 0.0 or is_acting(state)
     changing |= state.constraints.acting.kind != Constraint.NONE
     still = machine.enabled and not (moving or pressing or yielding or changing)
-    update_detector(block, still, driving)
+    update_detector(block, still)
     update_zeroing(block)
+    touched = machine.announced or state.approach.active or sensor_level(state) > LIGHT_TOUCH
+    loaded = state.grip.mass > 0.0 or state.grip.holding
+    adapt(block, driving or not machine.enabled, not (pressing or touched or loaded))
     update_estimates(block)
 
 

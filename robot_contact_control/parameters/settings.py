@@ -13,6 +13,7 @@ from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.arm_setup import SETUP
 from robot_contact_control.parameters.constraint_schema import check_workspace
+from robot_contact_control.parameters.learnt import parse_learnt
 from robot_contact_control.parameters.parameter import Parameter, Value
 from robot_contact_control.parameters.plugins import Law, load_plugins, refuse_plugins, with_laws
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
@@ -72,6 +73,7 @@ class Settings(Mapping[str, Any]):
         }
         if "mode" in self.schema:
             _check_controller(self)
+        parse_learnt(self.get("detector.learnt", ""), arm)
 
     def updated(self, changes: Mapping[str, Any], *, active: bool) -> "Settings":
         """Return these settings with all of `changes`, or raise."""
@@ -90,6 +92,7 @@ class Settings(Mapping[str, Any]):
         if "mode" in self.schema:
             _check_controller(result)
             check_in_force(result, [name for name in changes if result[name] != self[name]])
+        parse_learnt(result.get("detector.learnt", ""), self.arm)
         return result
 
     @property

@@ -24,6 +24,7 @@ from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.model.scales import joint_levers, peak_gravity
 from robot_contact_control.parameters.arm_setup import SETUP
+from robot_contact_control.parameters.learnt import parse_learnt
 from robot_contact_control.parameters.parameter import PER_JOINT, Parameter
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
 from robot_contact_control.parameters.settings import Settings
@@ -33,6 +34,7 @@ from robot_contact_control.parameters.stiffness import stiffness_of
 _FOR_PYTHON = {
     *(p.name for p in SETUP if not p.name.startswith("robot.payload.")),
     "approach.force",
+    "detector.learnt",
     "plugins",
     "grip.max_load",
     "hybrid.frame",
@@ -41,7 +43,7 @@ _FOR_PYTHON = {
     "sensor.frame",
 }
 _COMPUTED = {"task_rotation", "task_on_tool", "sensor_rotation", "sensor_origin", "sensor_on_tool"}
-_COMPUTED |= {"law_gains", "law_name"}
+_COMPUTED |= {"law_gains", "law_name", "detector_learnt"}
 _COMPUTED |= {"spring_rotation", "spring_on_tool"}
 
 
@@ -132,4 +134,5 @@ def pack_detector_gains(settings: Settings) -> DetectorGains:
     """Return the detector's gains."""
     gains = DetectorGains.zeros()
     _fill_by_name(gains, settings)
+    gains.detector_learnt[:] = parse_learnt(settings["detector.learnt"], settings.arm)
     return gains

@@ -15,6 +15,7 @@ from robot_contact_control.kernels.layout.inputs import Measured
 from robot_contact_control.kernels.layout.structs import address_of
 from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.realtime.host import Host
+from robot_contact_control.realtime.learnt import read_learnt
 from robot_contact_control.realtime.local import LocalCycle
 from robot_contact_control.realtime.ring import RingReader
 from robot_contact_control.recording.read.samples import Samples
@@ -31,6 +32,7 @@ class Replay:
     cycles: int = 0
     start: float = np.nan
     end: float = np.nan
+    learnt: str = ""  # the value for `detector.learnt` at the log's end
 
 
 class _BulkHost(Host):
@@ -47,9 +49,11 @@ class _BulkHost(Host):
             cycle(block, sources)
 
 
-def observe(chunks: Iterable[Samples], settings: Settings) -> Iterator[Any]:
+def observe(
+    chunks: Iterable[Samples], settings: Settings, cycle: LocalCycle | None = None
+) -> Iterator[Any]:
     """Yield the records of one cycle for each sample, as structured arrays of `Record`."""
-    cycle = LocalCycle(settings, observing=True)
+    cycle = cycle or LocalCycle(settings, observing=True)
     host = _BulkHost(settings.arm, cycle.block)
     ring, n = RingReader(cycle.block), len(settings.arm.joint_names)
     uses_torque = settings["robot.effort_source"] != "command"
@@ -78,8 +82,9 @@ def replay(
 ) -> Replay:
     """Return the contacts in a log. One that is still open ends with the log."""
     result, tracker = Replay(), EventTracker(settings)
+    cycle = LocalCycle(settings, observing=True)
     events: list[ContactEvent] = []
-    for records in observe(chunks, settings):
+    for records in observe(chunks, settings, cycle):
         events += tracker.feed(records)
         if len(records):
             result.start = result.start if result.cycles else float(records["time"][0])
@@ -91,4 +96,5 @@ def replay(
         for event in events:
             recorder.add_event(event)
     result.contacts = list(zip(events[::2], events[1::2], strict=True))
+    result.learnt = read_learnt(cycle.block, settings)
     return result

@@ -1,13 +1,17 @@
 """Contact detection: a fast test for impacts and a slow one for pushes, or the textbook test."""
 
 from robot_contact_control.kernels.compile.intrinsics import kernel
-from robot_contact_control.kernels.detection.observer import is_zeroing, offset_bound
+from robot_contact_control.kernels.detection.impact import impact_level
+from robot_contact_control.kernels.detection.jump import jump_level
+from robot_contact_control.kernels.detection.observer import (
+    commands_torque,
+    is_link_side,
+    is_zeroing,
+)
 from robot_contact_control.kernels.detection.rest import rest_level, restart_rest
 from robot_contact_control.kernels.detection.thresholds import (
     centred,
-    fast_threshold,
     follow_hysteresis,
-    inertial_load,
     update_signals,
     update_slow_threshold,
 )
@@ -15,44 +19,23 @@ from robot_contact_control.kernels.layout.block import Block
 from robot_contact_control.kernels.layout.codes import DetectorType, Trigger
 from robot_contact_control.kernels.layout.state import State
 from robot_contact_control.kernels.maths.geometry import excess
-from robot_contact_control.kernels.maths.linalg import clip, smoothing
+from robot_contact_control.kernels.maths.linalg import smoothing
 
 RELEASE_LEVEL = 0.8  # a contact lasts while a test stays above this share of its threshold
 RELEASE_TIME = 0.03  # s
 SENSOR_LEVER = 0.2  # m: the moment threshold is this times the force threshold
-_AFTERMATH = 0.3  # s after a contact in which the band-pass still sees its release
 _TEXTBOOK_CYCLES = 3
-_REFINE_RATE = 25.0  # 1/s
-_DOUBT_RATE = 6.0  # 1/s
-_REFINE_SPEED = 0.003  # rad/s
+_RISING_LEVEL = 0.5
 
 
 @kernel
 def _slow_level(block: Block) -> float:
     state, n = block.state, block.chain.joints
     detector = state.detector
-    travel = 0.0
-    for j in range(n):
-        travel = max(travel, abs(block.measured.q[j] - state.observer.zero_q[j]))
     level = 0.0
     for j in range(n):
-        update_slow_threshold(block, j, min(travel, 1.0))
+        update_slow_threshold(block, j)
         level = max(level, abs(centred(block, detector.slow, j)) / detector.threshold[j])
-    return level
-
-
-@kernel
-def _fast_level(block: Block) -> float:
-    detector = block.state.detector
-    after_contact = detector.contacts > 0 and detector.quiet_for < _AFTERMATH
-    level = 0.0
-    for j in range(block.chain.joints):
-        change = detector.quick.residual[j] - detector.baseline.residual[j]
-        threshold = fast_threshold(block, j, 1.0 if change > 0.0 else -1.0)
-        if after_contact:  # only what leads away from zero is new
-            residual = centred(block, detector.quick, j)
-            change = min(abs(change), abs(residual)) if change * residual > 0.0 else 0.0
-        level = max(level, abs(change) / threshold)
     return level
 
 
@@ -63,7 +46,7 @@ def _textbook_level(block: Block) -> float:
     share = smoothing(gains.detector_textbook_gain, state.clock.dt)
     level = 0.0
     for j in range(block.chain.joints):
-        balance = observer.raw[j] + observer.coulomb[j] * observer.slip[j]
+        balance = observer.raw[j] + observer.described[j] * observer.slip[j]
         detector.textbook[j] += share * (balance - detector.textbook[j])
         detector.threshold[j] = gains.detector_textbook_threshold
         level = max(level, abs(detector.textbook[j]) / gains.detector_textbook_threshold)
@@ -78,29 +61,10 @@ def sensor_level(state: State) -> float:
 
 
 @kernel
-def _refine_offset(block: Block) -> None:
-    """Finish the zeroing of each joint in its first steady motion, when stiction hides nothing."""
-    state = block.state
-    observer, slow, dt = state.observer, state.detector.slow, state.clock.dt
-    for j in range(block.chain.joints):
-        coulomb = observer.coulomb[j]
-        inertial_error = state.detector_gains.detector_mass_error * inertial_load(block, j)
-        if abs(slow.velocity[j]) < _REFINE_SPEED or inertial_error >= 0.2 * coulomb:
-            continue
-        if slow.slip[j] * (1.0 if slow.velocity[j] > 0.0 else -1.0) < 0.9:
-            continue
-        error = slow.residual[j] + coulomb * slow.slip[j] - observer.offset[j]
-        error = clip(error, -coulomb, coulomb)
-        offset = observer.offset[j] + smoothing(_REFINE_RATE * observer.offset_doubt[j], dt) * error
-        observer.offset[j] = clip(offset, -offset_bound(block, j), offset_bound(block, j))
-        observer.offset_doubt[j] *= 1.0 - smoothing(_DOUBT_RATE, dt)
-
-
-@kernel
-def _decide(state: State, level: float, trigger: Trigger, lingering: bool) -> None:
-    """Debounce the start and the end of a contact."""
+def _decide(state: State, level: float, trigger: Trigger, rising: bool, lingering: bool) -> None:
+    """Debounce the start and the end of a contact. The wait also runs while a jump is `rising`."""
     detector, dt = state.detector, state.clock.dt
-    if level > 1.0:
+    if level > 1.0 or rising:
         detector.above_for += dt if detector.above_cycles else 0.0
         detector.above_cycles += 1
     else:
@@ -122,15 +86,11 @@ def _decide(state: State, level: float, trigger: Trigger, lingering: bool) -> No
 
 
 @kernel
-def update_detector(block: Block, still: bool, driving: bool) -> None:
-    """Run the tests.
-
-    `still`: the controller is known to command no change. `driving`: it moves the arm of its own
-    accord. Both are false beside another controller.
-    """
+def update_detector(block: Block, still: bool) -> None:
+    """Run the tests. `still`: the controller is known to command no change."""
     state = block.state
     detector = state.detector
-    level, trigger, lingering = 0.0, Trigger.NONE, False
+    level, trigger, rising, lingering = 0.0, Trigger.NONE, False, False
     if state.observer.valid:
         update_signals(block)
         follow_hysteresis(block)
@@ -142,7 +102,10 @@ def update_detector(block: Block, still: bool, driving: bool) -> None:
 
     if trigger == Trigger.SLOW:
         still = still and not is_zeroing(state)
-        fast, at_rest = _fast_level(block), rest_level(block, still)
+        jump = jump_level(block, commands_torque(state) and is_link_side(block))
+        jump = 0.0 if detector.in_contact else jump
+        fast, at_rest = max(impact_level(block), jump), rest_level(block, still)
+        rising = jump > _RISING_LEVEL
         if fast > level:
             level, trigger = fast, Trigger.FAST
         if at_rest > level:
@@ -153,8 +116,6 @@ def update_detector(block: Block, still: bool, driving: bool) -> None:
         level, trigger = sensor_level(state), Trigger.SENSOR
 
     was_in_contact = detector.in_contact
-    _decide(state, level, trigger, lingering)
+    _decide(state, level, trigger, rising, lingering)
     if detector.in_contact != was_in_contact or (detector.in_contact and level > 1.0):
         restart_rest(detector, block.chain.joints)
-    if driving and state.observer.valid and not (detector.in_contact or is_zeroing(state)):
-        _refine_offset(block)

@@ -13,8 +13,10 @@ from robot_contact_control.kernels.maths.linalg import cholesky, gram, multiply,
 
 _RELAXING_RATE = 1.0  # 1/s
 _GRIPPING_RATE = 50.0  # 1/s
-_SLIDING_ERROR = 0.2  # of the Coulomb friction
+_SLIDING_ERROR = 0.1  # of the Coulomb friction
 _STUCK_ERROR = 1.5  # likewise
+_TURNING_ERROR = 0.2  # likewise, while it builds up
+_UNLEARNT = 0.5  # of the learnt error's deviation
 _HIDDEN_ERROR = 0.5  # likewise, in an offset that no motion has confirmed
 _OTHER_ERROR = 0.1  # of `detector.threshold`
 _LIKELY_FORCE = 100.0  # of the mean threshold, per metre of reach
@@ -47,7 +49,9 @@ def estimate_point_force(block: Block, jacobian: Array, moment_axes: Axes, out: 
     for j in range(n):
         friction = _SLIDING_ERROR + _HIDDEN_ERROR * observer.offset_doubt[j]
         friction += _STUCK_ERROR * state.detector.quick.stopped[j]
-        weight = 1.0 / (_OTHER_ERROR * floor[j] + friction * observer.coulomb[j])
+        friction += _TURNING_ERROR * state.detector.quick.sticking[j]
+        unlearnt = _UNLEARNT * observer.correction.deviation[j]
+        weight = 1.0 / (_OTHER_ERROR * floor[j] + friction * observer.coulomb[j] + unlearnt)
         residual[j] = weight * observer.residual[j]
         _relax_friction(state, j)
         for i in range(6):

@@ -7,24 +7,42 @@ Coulomb value, in either direction.
 import math
 
 from robot_contact_control.kernels.compile.intrinsics import address, floats_at, kernel, size_of
-from robot_contact_control.kernels.detection.observer import bandwidth, is_zeroing, offset_bound
+from robot_contact_control.kernels.detection.observer import (
+    bandwidth,
+    commands_torque,
+    dry_friction,
+    is_zeroing,
+    offset_bound,
+)
 from robot_contact_control.kernels.layout.block import Block
 from robot_contact_control.kernels.layout.state import Signals
+from robot_contact_control.kernels.maths.geometry import linear, norm
 from robot_contact_control.kernels.maths.linalg import approach, clip, smoothing
 
 SLIDING_SPEED = 0.05  # rad/s above which Coulomb friction is taken as fully developed
 STOPPED_SPEED = 0.006  # rad/s below which a joint may be stuck
 BASELINE_RATE = 20.0  # rad/s, the band-pass's lower corner
+DEVIATIONS = 3.0  # of the learnt error, in a threshold
 MOST_NARROWING = 4.0  # noise divides the bandwidth by at most this
 _RINGING_RATE = 8.0  # 1/s, at which elastic joints are taken to calm down
+_FEEDBACK = 0.6  # of a change in the whole command, which counts as one in the feed-forward
 _SLOW_RINGING = 0.2  # of the ringing, what passes the slow filter
 _HYSTERESIS = 0.07  # of a push
 _HYSTERESIS_RATE = 3.0  # 1/s
 _NOISE_SHARE = 2.5  # times the noise should stay below the slow threshold
 _NOISE_RATE = 1.0  # 1/s
 _SLOW_NOISE = 0.4  # of the noise level, an upper bound on what passes the slow filter
-_CANCELLATION = 0.25  # of the peak gravity torque: links' errors need not cancel as weights do
+_CERTAIN_SPEED = 0.03  # rad/s from which friction that has built up is certain
+_STUCK_DEVIATIONS = 2.0  # of the learnt friction, while a joint may be stuck
+_MISFITS = 2.0  # times the root mean square of what learning has left unexplained
+_UNEVEN = 0.4  # of `detector.friction_error`, which no learning removes
+_HELD_ERROR = 0.5  # of `detector.mass_error`, on a held item at the joint's longest lever
+_UNMOVED_FLOOR = 0.55  # of `detector.threshold`, until the arm leaves the posture of its zeroing
+_LEARNT_FLOOR = 0.6  # likewise, once what it stands for has been measured
+_FULL_FLOOR_TRAVEL = 0.2  # rad from there that would add a whole one
+_LEAST_DEVIATION = 0.05  # of the floor
 _MEAN_TO_DEVIATION = math.sqrt(math.pi / 2.0)  # of a normal distribution
+_BEND_TO_DEVIATION = _MEAN_TO_DEVIATION / math.sqrt(6.0)  # from white noise's second difference
 
 
 @kernel
@@ -38,7 +56,7 @@ def update_signals(block: Block) -> None:
     """Advance the three filter banks, and the estimate of the residual's noise."""
     state = block.state
     detector, observer, dt = state.detector, state.observer, state.clock.dt
-    quick = detector.quick
+    quick, by_torque = detector.quick, commands_torque(state)
     share, ringing = smoothing(bandwidth(state), dt), 1.0 - smoothing(_RINGING_RATE, dt)
     for j in range(block.chain.joints):
         sliding = clip(block.measured.v[j] / SLIDING_SPEED, -1.0, 1.0)
@@ -46,12 +64,21 @@ def update_signals(block: Block) -> None:
         quick.acceleration[j] += share * (observer.acceleration[j] - quick.acceleration[j])
         quick.velocity[j] += share * (block.measured.v[j] - quick.velocity[j])
         quick.sliding[j] += share * (sliding - quick.sliding[j])
-        quick.sticking[j] += share * (1.0 - abs(sliding) - quick.sticking[j])
+        certain = clip(block.measured.v[j] / _CERTAIN_SPEED, -1.0, 1.0) * observer.early_slip[j]
+        certain = max(0.0, certain)
+        quick.friction[j] += share * (certain * dry_friction(state, j) - quick.friction[j])
+        quick.sticking[j] += share * (1.0 - certain - quick.sticking[j])
         quick.stopped[j] = max(0.0, 1.0 - abs(quick.velocity[j]) / STOPPED_SPEED)
         quick.slip[j] += share * (observer.slip[j] - quick.slip[j])
+        quick.early_slip[j] += share * (observer.early_slip[j] - quick.early_slip[j])
+        quick.late_slip[j] += share * (observer.late_slip[j] - quick.late_slip[j])
         quick.bias_torque[j] = state.terms.bias[j]
         quick.drive[j] += share * (state.intent.drive[j] - quick.drive[j])
         change = abs(quick.drive[j] - detector.baseline.drive[j])
+        command = state.applied[j] - state.terms.bias[j] if by_torque else 0.0
+        quick.command[j] += share * (command - quick.command[j])
+        if not detector.in_contact:  # in which the feedback answers the contact itself
+            change = max(change, _FEEDBACK * abs(quick.command[j] - detector.baseline.command[j]))
         detector.jolt[j] = max(change, ringing * detector.jolt[j])
 
     detector.age += dt
@@ -73,8 +100,13 @@ def _follow_noise(block: Block) -> None:
     noisiest = 0.0
     for j in range(block.chain.joints):
         deviation = _MEAN_TO_DEVIATION * abs(detector.quick.residual[j] - detector.slow.residual[j])
+        acceleration = state.observer.acceleration[j]
+        roughness = _BEND_TO_DEVIATION * dt * abs(acceleration - detector.last_acceleration[j])
+        detector.last_acceleration[j] = acceleration
         if not is_zeroing(state):  # the start of a contact must not pass for noise
             deviation = min(deviation, 4.0 * detector.noise[j] + 1e-3)
+            roughness = min(roughness, 4.0 * detector.speed_noise[j] + 1e-5)
+        detector.speed_noise[j] += share * (roughness - detector.speed_noise[j])
         detector.noise[j] += share * (deviation - detector.noise[j])
         threshold = state.detector_gains.detector_threshold[j] + state.observer.coulomb[j]
         threshold += detector.steady_error[j]
@@ -85,10 +117,10 @@ def _follow_noise(block: Block) -> None:
 
 @kernel
 def centred(block: Block, signals: Signals, joint: int) -> float:
-    """Return the residual with the certain part of friction, and the offset, taken out."""
-    observer = block.state.observer
-    friction = observer.coulomb[joint] * signals.sliding[joint]
-    return signals.residual[joint] + friction - observer.offset[joint]
+    """Return the residual with the certain part of friction, the offset and learnt errors out."""
+    observer, correction = block.state.observer, block.state.observer.correction
+    friction = signals.friction[joint] + correction.drag[joint] * signals.velocity[joint]
+    return signals.residual[joint] + friction + correction.shift[joint] - observer.offset[joint]
 
 
 @kernel
@@ -123,54 +155,40 @@ def follow_hysteresis(block: Block) -> None:
 
 
 @kernel
-def _floor(block: Block, joint: int) -> float:
-    floor = block.state.detector_gains.detector_threshold[joint]
+def floor_of(block: Block, joint: int, share: float) -> float:
+    """Return a share of `detector.threshold`, with what a push or a missing zero adds to it."""
+    floor = share * block.state.detector_gains.detector_threshold[joint]
     floor += block.state.detector.hysteresis[joint]
     return floor + offset_bound(block, joint) if is_zeroing(block.state) else floor
 
 
 @kernel
-def update_slow_threshold(block: Block, joint: int, travel: float) -> None:
-    """Bound the centred slow residual. `travel` (0..1) is how far the arm is from its zeroing."""
+def update_slow_threshold(block: Block, joint: int) -> None:
+    """Bound the centred slow residual."""
     state = block.state
     gains, observer, detector = state.detector_gains, state.observer, state.detector
-    slow, coulomb = detector.slow, observer.coulomb[joint]
-    load = abs(slow.bias_torque[joint] - observer.zero_gravity[joint])
-    load += _CANCELLATION * travel * block.chain.peak_gravity[joint]
-    friction = 2.0 * coulomb  # it may have been the other way when the offset was found
-    friction += state.gains.tuning.robot_friction_viscous[joint] * abs(slow.velocity[joint])
-    steady = gains.detector_mass_error * load + gains.detector_friction_error * friction
+    slow, correction, coulomb = detector.slow, observer.correction, observer.coulomb[joint]
+    held = state.grip.mass * norm(linear(block.chain.gravity)) * block.chain.lever[joint]
+    steady = (
+        DEVIATIONS * correction.deviation[joint] + _HELD_ERROR * gains.detector_mass_error * held
+    )
+    steady += min(_MISFITS * correction.misfit[joint], gains.detector_threshold[joint])
+    steady += _UNEVEN * gains.detector_friction_error * abs(slow.friction[joint])
+    stiction = coulomb + _STUCK_DEVIATIONS * correction.coulomb_deviation[joint]
+    stiction *= slow.sticking[joint]
+    hidden = observer.described[joint] * observer.offset_doubt[joint]
+    share = 1.0 - (1.0 - _LEARNT_FLOOR) * correction.experience[joint]
+    share = min(share, _UNMOVED_FLOOR + observer.travel / _FULL_FLOOR_TRAVEL)
+    floor = floor_of(block, joint, share)
     inertial = gains.detector_mass_error * inertial_load(block, joint)
     noise = _SLOW_NOISE * detector.noise[joint]
+    ringing = _SLOW_RINGING * gains.detector_elastic_error * detector.jolt[joint]
     detector.steady_error[joint] = steady
     detector.threshold[joint] = (
-        math.sqrt(_floor(block, joint) ** 2 + inertial**2 + noise**2)
-        + steady
-        + coulomb * (slow.sticking[joint] + observer.offset_doubt[joint])
-        + _SLOW_RINGING * gains.detector_elastic_error * detector.jolt[joint]
+        math.sqrt(floor**2 + inertial**2 + noise**2) + steady + stiction + hidden + ringing
     )
-
-
-@kernel
-def fast_threshold(block: Block, joint: int, sign: float) -> float:
-    """Bound the band-passed residual in the direction `sign`.
-
-    Friction explains it only if friction could just have grown against that direction. For a
-    sliding joint that an obstacle slows down it could not, so the bound is tight there.
-    """
-    state = block.state
-    gains, quick, before = state.detector_gains, state.detector.quick, state.detector.baseline
-    load = abs(quick.bias_torque[joint] - before.bias_torque[joint])
-    for k in range(block.chain.joints):
-        load += abs(state.terms.mass[joint, k] * (quick.acceleration[k] - before.acceleration[k]))
-    speeding_up = max(0.0, sign * (before.sliding[joint] - quick.sliding[joint]))
-    room = 1.0 + sign * before.slip[joint] + speeding_up + 2.0 * before.stopped[joint]
-    sliding_now = clip(block.measured.v[joint] / SLIDING_SPEED, -1.0, 1.0)
-    room = min(room, 2.0) * min(1.0, 1.0 - sign * sliding_now)
-    noise = gains.detector_noise_margin * state.detector.noise[joint]
-    return (
-        math.sqrt(_floor(block, joint) ** 2 + noise**2)
-        + gains.detector_mass_error * load
-        + (1.0 + gains.detector_friction_error) * state.observer.coulomb[joint] * room
-        + gains.detector_elastic_error * state.detector.jolt[joint]
+    detector.deviation[joint] = math.sqrt(
+        ((steady + inertial + ringing) / DEVIATIONS) ** 2
+        + (stiction**2 + hidden**2) / 3.0  # as likely anywhere within their bounds
+        + (_LEAST_DEVIATION * floor) ** 2
     )

@@ -26,6 +26,7 @@ from robot_contact_control.kernels.safety.body import link_force
 
 GRIP_LEVER = 0.3  # m: an expected force may act this far from the tool point
 _WRIST_JOINTS = 3
+_SPARED = 0.4  # of the model's likely error: `reaction.friction` leaves room for the rest
 
 
 @kernel
@@ -61,7 +62,8 @@ def _observed_level(block: Block, signals: Signals, noise_margin: float, rotatio
         variance = 1e-6
         for j in range(n):
             noise = noise_margin * state.detector.noise[j]
-            variance += inverse[axis, j] ** 2 * (state.detector.threshold[j] ** 2 + noise**2)
+            bound = state.detector.threshold[j] - _SPARED * state.detector.steady_error[j]
+            variance += inverse[axis, j] ** 2 * (bound**2 + noise**2)
         thresholds[axis] = math.sqrt(variance)
     return _unexplained(state, wrench, thresholds)
 

@@ -55,6 +55,8 @@ def update_zeroing(block: Block) -> None:
     if zeroing.left <= 0.0:
         add_scaled(1.0, zeroing.wrench, sensor.bias, 6)
         fill(0.0, sensor.turned_bias, 6)
+        if state.detector.in_contact:  # what was learnt may be of another tool
+            fill(0.0, observer.correction.basis, n)
         if zeroing.cycles:
             take_offset(block, zeroing.residual)
         restart_rest(state.detector, n)

@@ -22,8 +22,8 @@ from robot_contact_control.kernels.estimators.layout import (
     STICKING,
     Estimates,
 )
-from robot_contact_control.kernels.estimators.vectors import along, inner, unit
-from robot_contact_control.kernels.maths.geometry import linear
+from robot_contact_control.kernels.estimators.vectors import along, unit
+from robot_contact_control.kernels.maths.geometry import inner, linear
 
 IMPACT_TIME = 0.05  # s; a gap in the contact that is shorter than this is a bounce
 QUICK_RATE = 400.0  # 1/s

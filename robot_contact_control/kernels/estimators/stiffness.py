@@ -9,8 +9,15 @@ import math
 
 from robot_contact_control.kernels.compile.intrinsics import kernel
 from robot_contact_control.kernels.estimators.layout import Estimates, Indentation
-from robot_contact_control.kernels.estimators.vectors import along, inner, unit
-from robot_contact_control.kernels.maths.geometry import linear, minus, norm, set_linear, times
+from robot_contact_control.kernels.estimators.vectors import along, unit
+from robot_contact_control.kernels.maths.geometry import (
+    inner,
+    linear,
+    minus,
+    norm,
+    set_linear,
+    times,
+)
 
 _RATE = 300.0  # 1/s
 HEAD_ON = 0.9  # the cosine between arrival and force above which the arrival gives the axis

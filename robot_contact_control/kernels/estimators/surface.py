@@ -10,8 +10,8 @@ from robot_contact_control.kernels.estimators.layout import SLIDING, Estimates
 from robot_contact_control.kernels.estimators.modes import QUICK_RATE
 from robot_contact_control.kernels.estimators.salted import coast, correct, rebound, time_to_impact
 from robot_contact_control.kernels.estimators.stiffness import HEAD_ON
-from robot_contact_control.kernels.estimators.vectors import along, inner, unit
-from robot_contact_control.kernels.maths.geometry import linear, minus, norm, set_linear
+from robot_contact_control.kernels.estimators.vectors import along, unit
+from robot_contact_control.kernels.maths.geometry import inner, linear, minus, norm, set_linear
 
 _SAME_PLACE = 0.02  # m from the last touch
 _WIDEST_CONE = 0.6  # the cosine of the largest angle by which friction tilts a force: μ = 1.3

@@ -5,12 +5,6 @@ from robot_contact_control.kernels.maths.geometry import Triple, norm, times
 
 
 @kernel
-def inner(a: Triple, b: Triple) -> float:
-    """Return aᵀ b."""
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@kernel
 def along(a: Triple, factor: float, b: Triple) -> Triple:
     """Return a + factor b."""
     return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]

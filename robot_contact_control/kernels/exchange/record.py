@@ -39,6 +39,7 @@ def write_record(block: Block, stop: bool) -> None:
     copy(measured.torque if measured.has_torque else state.applied, out.measured_torque, n)
     copy(state.observer.residual, out.residual, n)
     copy(state.detector.threshold, out.threshold, n)
+    copy(state.detector.deviation, out.deviation, n)
     copy(state.external_wrench, out.external_wrench, 6)
     copy(state.observer.wrench, out.estimated_wrench, 6)
     copy(state.sensor.raw, out.sensor_reading, 6)

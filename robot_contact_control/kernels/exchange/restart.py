@@ -6,7 +6,7 @@ from robot_contact_control.kernels.exchange.mailboxes import assign
 from robot_contact_control.kernels.layout.block import Block
 from robot_contact_control.kernels.layout.fields import MAX_DELAY_CYCLES, MAX_JOINTS
 from robot_contact_control.kernels.layout.state import State
-from robot_contact_control.kernels.maths.linalg import copy, fill, set_identity, subtract
+from robot_contact_control.kernels.maths.linalg import copy, fill, set_identity
 from robot_contact_control.kernels.modes.switching import anchor, takes_positions
 
 _HANDOVER_CYCLES = 1  # after the first, in which a reading may not show the torque that has acted
@@ -34,10 +34,15 @@ def refresh_estimates(block: Block) -> None:
     state, n = block.state, block.chain.joints
     estimate, quick = state.observer, state.detector.quick
     estimate.blind_cycles = 0 if takes_positions(state) else _HANDOVER_CYCLES
-    subtract(estimate.offset, estimate.friction, estimate.filtered, n)
+    for j in range(n):
+        learnt = estimate.correction.friction[j] + estimate.correction.shift[j]
+        estimate.filtered[j] = estimate.offset[j] - estimate.friction[j] - learnt
     clear(quick)
+    clear(state.detector.jump)
     copy(estimate.filtered, quick.residual, n)
     copy(estimate.slip, quick.slip, n)
+    copy(estimate.early_slip, quick.early_slip, n)
+    copy(estimate.late_slip, quick.late_slip, n)
     copy(state.terms.bias, quick.bias_torque, n)
     fill(1.0, quick.stopped, n)
     fill(1.0, quick.sticking, n)

@@ -48,6 +48,7 @@ class Record(Struct):
     measured_torque: Joints
     residual: Joints
     threshold: Joints
+    deviation: Joints  # one standard deviation of the residual's slow error
     external_wrench: Vector6  # the sensor's where there is one, else the estimate
     estimated_wrench: Vector6
     sensor_reading: Vector6  # raw

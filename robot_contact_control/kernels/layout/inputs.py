@@ -5,6 +5,7 @@ A field named like a parameter, with `_` for `.`, is filled from that parameter.
 
 from typing import Annotated, Any
 
+from robot_contact_control.kernels.layout.adaptation import JointTerms
 from robot_contact_control.kernels.layout.fields import (
     MAX_COMMANDS,
     MAX_WAYPOINTS,
@@ -86,6 +87,7 @@ class Tuning(Struct):
     robot_armature: Joints
     robot_friction_coulomb: Joints
     robot_friction_viscous: Joints
+    robot_friction_load: Joints
     robot_friction_link: Joints
     robot_friction_compensation: float
     robot_effort_offset: Joints
@@ -191,6 +193,8 @@ class DetectorGains(Struct):
     detector_textbook_gain: float
     detector_textbook_threshold: float
     detector_estimators: bool
+    detector_adapt: bool
+    detector_learnt: JointTerms
 
 
 class Command(Struct):

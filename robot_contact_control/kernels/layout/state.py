@@ -1,6 +1,7 @@
 """Layouts of what the cycle keeps between calls. Only the cycle reads or writes them."""
 
 from robot_contact_control.kernels.estimators.layout import Estimates
+from robot_contact_control.kernels.layout.adaptation import Adaptation, Correction
 from robot_contact_control.kernels.layout.constraints import Constraints
 from robot_contact_control.kernels.layout.fields import (
     ActionVector,
@@ -108,17 +109,23 @@ class Observer(Struct):
     q: Joints  # in the last cycle
     v: Joints
     bias_torque: Joints
-    coulomb: Joints  # the part of the model's Coulomb friction that the measured torque sees
+    described: Joints  # the part of the model's Coulomb friction that the measured torque sees
+    coulomb: Joints  # that, with what has been learnt
+    external: Joints  # the residual, smoothed
+    load: Joints  # the size of the torque that each gear carries
     raw: Joints
     acceleration: Joints
     slip: Joints  # -1..1: the direction in which each joint last moved
+    early_slip: Joints  # likewise, but built up over a longer way
+    late_slip: Joints
     filtered: Joints
-    friction: Joints  # Coulomb friction, filtered alike
+    friction: Joints  # the described Coulomb friction, filtered alike
+    correction: Correction
     offset: Joints  # found by zeroing
     offset_doubt: Joints  # 0..1: the share of stiction that may still hide in the offset
     standing: Joints  # 0..1: how long each joint has stood still under the force loop
     zero_q: Joints
-    zero_gravity: Joints
+    travel: float  # the farthest that any joint has been from there
     residual: Joints  # the estimated external torque
     wrench: Vector6  # the estimated external wrench
     narrowing: float  # the logarithm of what noise has divided the bandwidth by
@@ -135,12 +142,16 @@ class Signals(Struct):
     residual: Joints  # with Coulomb friction left in
     acceleration: Joints
     velocity: Joints
-    sliding: Joints  # -1..1: the share of Coulomb friction that certainly acts
-    sticking: Joints  # 1 - |sliding|
+    sliding: Joints  # -1..1: the direction of motion, as far as the speed makes it certain
+    friction: Joints  # the Coulomb friction that certainly acts
+    sticking: Joints  # 0..1: the share of it that is not certain
     stopped: Joints
     slip: Joints
+    early_slip: Joints
+    late_slip: Joints
     bias_torque: Joints
     drive: Joints
+    command: Joints  # beyond C v + g
 
 
 class Rest(Struct):
@@ -152,6 +163,28 @@ class Rest(Struct):
     armed: bool
 
 
+class HighPass(Struct):
+    """A second-order high-pass filter behind a low-pass one."""
+
+    smooth: Joints
+    level: Joints
+    change: Joints
+
+
+class Jump(Struct):
+    """The test on joint torque sensors. All are sizes of high-passed torques."""
+
+    torque: HighPass
+    command: HighPass
+    newest: Joints  # the measured torque's peak in the present few milliseconds
+    newer: Joints  # in the few before
+    peak: Joints  # before those, fading
+    kick: Joints  # the command's peak, fading
+    ringing: Joints  # the same, fading more slowly
+    waited: float
+    age: float
+
+
 class Detector(Struct):
     """The contact tests."""
 
@@ -159,11 +192,15 @@ class Detector(Struct):
     slow: Signals  # then at `detector.slow_gain`
     baseline: Signals  # the band-pass subtracts this
     rest: Rest
+    jump: Jump
     noise: Joints
+    speed_noise: Joints
+    last_acceleration: Joints
     hysteresis: Joints  # what a hard push may have left behind in each joint's measurement
     jolt: Joints  # the recent peak of the drive's change, which makes elastic joints ring
     threshold: Joints  # of the slow test
     steady_error: Joints  # the part of it that model errors cause even in steady motion
+    deviation: Joints  # of the residual's slow error
     textbook: Joints
     level: float  # the slow test's largest ratio of residual to threshold
     age: float
@@ -407,6 +444,7 @@ class State(Struct):
     sensor: Sensor
     sensor_watch: SensorWatch
     observer: Observer
+    adaptation: Adaptation
     detector: Detector
     estimates: Estimates
     external_wrench: Vector6  # the sensor's where there is one, else the observer's

@@ -71,7 +71,7 @@ def test_a_limp_arm_with_an_undeclared_load_is_caught(limp, sensor, mass):
 def test_a_floating_arm_that_starts_to_sink_later_is_caught_too():
     rig = Rig("arm7", "ideal", parameters={"mode": "float"}, sensor=True)
     rig.run(0.8)
-    rig.plant.push_link(5, [0, 0, 0], [0, 0, -1.5])  # too light to feel, and beyond the sensor
+    rig.plant.push_link(5, [0, 0, 0], [0, 0, -1.0])  # too light to feel, and beyond the sensor
     drop = rig.run(8.0, lambda rig: HOME[2] - rig.position[2])
     assert rig.out.fault == "unknown_load" and drop.max() < 0.08
 
