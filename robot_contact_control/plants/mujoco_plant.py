@@ -7,7 +7,6 @@ from typing import ClassVar, Literal
 
 import mujoco
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array, as_vector, cross
@@ -18,6 +17,7 @@ from robot_contact_control.plants.imperfections import IDEAL, Imperfections
 from robot_contact_control.plants.interface import GripperReading, Measurement, Truth
 from robot_contact_control.plants.mujoco.contact import physics_steps
 from robot_contact_control.plants.mujoco.curved import Patch
+from robot_contact_control.plants.mujoco.gears import Gears
 from robot_contact_control.plants.mujoco.gripper import MujocoGripper
 from robot_contact_control.plants.mujoco.mechanism import MujocoMechanism
 from robot_contact_control.plants.mujoco.model import TOOL, build_model, scene_body_name
@@ -94,10 +94,13 @@ class MujocoPlant:
             self._mounted = MountedSensor(arm, sensor, imperfections, period)
         self._sensors = Sensors(imperfections, n, seed)
         servo = command_interface == "position"
+        self._mean = np.zeros(self.model.nsensordata)  # over the last period's physics steps
+        self._torque, limit = self._mean[-n:], arm.effort_limit
+        self._gears = Gears(self.model, self.data, self.mechanics, limit, period, self._torque)
         self._motors = Motors(
-            self.model, self.data, self.mechanics, imperfections, arm.effort_limit, period, servo
+            self.model, self.data, self._gears, self.mechanics, imperfections, limit, period, servo
         )
-        self.joints, self._gears = self._motors.joints, self._motors.gears
+        self.joints = self._gears.joints
         self._flexible = self.mechanics.joint_stiffness > 0
         self._springs = self.joints[self._flexible] + 1
         self._tool_body = self.model.body(TOOL).id
@@ -108,14 +111,12 @@ class MujocoPlant:
         self._arm_qpos = self._qpos[: n + len(self._springs)]
         self._bias, self._sensordata = self.data.qfrc_bias, self.data.sensordata
         self._tool_rotation = self.data.site_xmat[self._tool_site].reshape(3, 3)
-        # One row of `sensordata` for each physics step of the last period, and their mean.
+        # One row of `sensordata` for each physics step of the last period.
         self._samples = np.zeros((steps, self.model.nsensordata))
         self._sample_rows = list(self._samples)
         self._weights = np.full(steps, 1 / steps)
-        self._mean = np.zeros(self.model.nsensordata)
         self._wrist_wrench = self._mean[WRENCH].reshape(2, 3)
         self._wrench = np.zeros(6)
-        self._torque = self._mean[-n:]
         self._link_torque = self._mean[link_columns(n)] if link_sensors else None
         bodies = len(scene.bodies)
         self._on_arm = self._samples[:, scene_columns(bodies)]
@@ -155,12 +156,12 @@ class MujocoPlant:
         self._qpos[self._springs] = deflection
         self._qpos[self._springs - 1] -= deflection
         self._gears.braking = False
+        self._torque[:] = 0.0
         self._gears.restart(self._qpos[self.joints])
         holding = self._motors.holding_torque()
         self._motors.restart(holding)
         mujoco.mj_forward(self.model, self.data)
-        self._samples[:] = self._sensordata
-        _average(self._samples, self._mean)
+        self._samples[:] = self._mean[:] = self._sensordata
         self._link_push: tuple[int, Array, Array] | None = None
         if self._mounted:
             self._mounted.restart()
@@ -265,8 +266,9 @@ class MujocoPlant:
 
     def snapshot(self) -> Snapshot:
         """Return the whole state, with the commands on their way and the noise still to come."""
+        buffers = [self._samples, self._mean, self._gears.state]
         parts: list[Stateful] = [self, self._motors, self._gears, *filter(None, [self._gripper])]
-        return Snapshot(self.model, self.data, [self._samples, self._mean], parts)
+        return Snapshot(self.model, self.data, buffers, parts)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to one of this plant's snapshots, from which equal commands give an equal run."""
@@ -326,11 +328,11 @@ class MujocoPlant:
         if self._gripper:
             self._gripper.actuate()
         self._update_scene()
-        self._gears.update(self._torque)
+        self._gears.update()
         for row in self._sample_rows:
             mujoco.mj_step(model, data)
             row[:] = sensordata
-        _average(self._samples, self._mean)
+        self._weights.dot(self._samples, out=self._mean)
         self._sense()
         self._cycles += 1
         # MuJoCo answers a state that is not finite by starting again from time zero.
@@ -346,26 +348,12 @@ class MujocoPlant:
             external = -self._wrist_wrench.ravel()
             self._wrench = self._mounted.reading(external, position, self._tool_rotation)
         else:
-            _on_base_axes(self._mean, self._tool_rotation, self._wrench)
+            self._wrench = -self._wrist_wrench.dot(self._tool_rotation.T).ravel()
 
     def _warn_of_overlap(self) -> None:
         for name, force in self.truth().body_forces.items():
             if (size := np.linalg.norm(force)) > _OVERLAP_FORCE:
                 _log.warning("the arm starts inside body %r, which pushes with %.0f N", name, size)
-
-
-@njit(cache=True)
-def _average(samples: Array, mean: Array) -> None:
-    for column in range(mean.size):
-        mean[column] = samples[:, column].sum() / len(samples)
-
-
-@njit(cache=True)
-def _on_base_axes(from_wrist: Array, rotation: Array, external: Array) -> None:
-    """Turn the wrench that the wrist exerts on the tool into the one that the world does."""
-    for row in range(6):
-        half, axes = row - row % 3, rotation[row % 3]
-        external[row] = -(axes * from_wrist[half : half + 3]).sum()
 
 
 def _largest(forces: Array) -> float:

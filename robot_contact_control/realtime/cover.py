@@ -14,10 +14,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from robot_contact_control.machine_code import cache_directory
 from robot_contact_control.model.arm import Arm
 from robot_contact_control.model.cover.parts import Part, collision_parts
 from robot_contact_control.model.cover.pieces import Cover, Piece, Skin
-from robot_contact_control.realtime.library import cache_directory
 
 _LOG = logging.getLogger(__name__)
 _KNOWN: WeakKeyDictionary[Arm, Cover] = WeakKeyDictionary()

@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 from robot_contact_control.errors import RunError
-from robot_contact_control.realtime.library import LOADED_LAWS, cache_directory, object_code
+from robot_contact_control.machine_code import cache_directory
+from robot_contact_control.realtime.library import LOADED_LAWS, object_code
 
 # Every symbol is resolved at load time, so that none is looked up during a cycle.
 _LINK_OPTIONS = ("-shared", "-fPIC", "-Wl,-z,now,-z,defs,-z,noexecstack")

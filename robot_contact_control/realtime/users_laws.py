@@ -27,10 +27,11 @@ from robot_contact_control.kernels.layout.users_law import (
     NAME_WORDS,
     WORD_LETTERS,
 )
+from robot_contact_control.machine_code import load
 from robot_contact_control.parameters.configuration import is_group
 from robot_contact_control.parameters.parameter import Parameter
 from robot_contact_control.parameters.plugins import Law, register
-from robot_contact_control.realtime.library import LAW_TABLE, LOADED_LAWS, load, object_code
+from robot_contact_control.realtime.library import LAW_TABLE, LOADED_LAWS, object_code
 
 _LONGEST = NAME_WORDS * WORD_LETTERS
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}

@@ -4,6 +4,7 @@ import pytest
 
 from robot_contact_control.errors import RunError
 from robot_contact_control.kernels.compile import identity
+from robot_contact_control.machine_code import cache_directory
 from robot_contact_control.realtime import library
 
 # A stand-in for the kernels' source, whose "machine code" is the text of its constant.
@@ -43,7 +44,7 @@ def test_a_failed_compilation_names_the_cause_and_caches_nothing(gain):
     gain.write_text("GAIN = unknown")
     with pytest.raises(RunError, match="'unknown' is not defined"):
         library.object_code.__wrapped__()
-    assert [path.suffix for path in library.cache_directory().iterdir()] == [".lock"]
+    assert [path.suffix for path in cache_directory().iterdir()] == [".lock"]
 
 
 @pytest.mark.parametrize("name", ["LAYOUT_HASH", "LAYOUT_VERSION"])

@@ -11,9 +11,7 @@ from typing import Any
 import numba
 from numba import types
 
-from robot_contact_control.kernels.compile.identity import target_machine
-from robot_contact_control.kernels.compile.intrinsics import OPTIONS
-from robot_contact_control.kernels.compile.linking import linked, optimise, translate_only
+from robot_contact_control.kernels.compile.linking import object_file
 from robot_contact_control.kernels.cycle import cycle
 from robot_contact_control.kernels.exchange.mailboxes import publish, read_ring
 from robot_contact_control.kernels.layout.block import LAYOUT_HASH, LAYOUT_VERSION, Block
@@ -39,21 +37,6 @@ def _entries() -> dict[str, tuple[Any, Any]]:
     }
 
 
-def compile_object() -> bytes:
-    """Return position-independent machine code for this processor, exporting only the entries."""
-    translate_only()
-    entries = {
-        name: numba.cfunc(signature, **OPTIONS)(function)
-        for name, (function, signature) in _entries().items()
-    }
-    module = linked(entries)
-    machine = target_machine()
-    optimise(module, machine)
-    if any(function.name.startswith(("Py", "numba_", "NRT_")) for function in module.functions):
-        raise SystemExit("a kernel can raise or allocate, so its code would not stand alone")
-    return bytes(machine.emit_object(module))
-
-
 if __name__ == "__main__":
     gc.disable()  # nearly all that numba makes lives to the end
-    Path(sys.argv[1]).write_bytes(compile_object())
+    Path(sys.argv[1]).write_bytes(object_file(_entries()))

@@ -8,8 +8,12 @@ numba for the rest of the process, so only the compiling process may use it.
 from typing import Any
 
 import llvmlite.binding as llvm
+import numba
 from numba import types
 from numba.core import codegen
+
+from robot_contact_control.kernels.compile.identity import target_machine
+from robot_contact_control.kernels.compile.intrinsics import OPTIONS
 
 
 class _Unlinked(codegen.JITCodeLibrary):
@@ -66,3 +70,17 @@ def optimise(module: Any, machine: Any, level: int = 3) -> None:
     options.slp_vectorization = True
     builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(module, builder)
+
+
+def object_file(entries: dict[str, tuple[Any, Any]]) -> bytes:
+    """Return position-independent machine code that exports these functions, by signature."""
+    translate_only()
+    compiled = {
+        name: numba.cfunc(signature, **OPTIONS)(function)
+        for name, (function, signature) in entries.items()
+    }
+    module, machine = linked(compiled), target_machine()
+    optimise(module, machine)
+    if any(function.name.startswith(("Py", "numba_", "NRT_")) for function in module.functions):
+        raise SystemExit("a kernel can raise or allocate, so its code would not stand alone")
+    return bytes(machine.emit_object(module))

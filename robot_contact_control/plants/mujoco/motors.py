@@ -9,7 +9,6 @@ import numpy as np
 from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.plants.imperfections import Imperfections
 from robot_contact_control.plants.mujoco.gears import Gears
-from robot_contact_control.plants.mujoco.model import motor_name
 from robot_contact_control.plants.simulated.mechanics import Mechanics
 from robot_contact_control.plants.simulated.signals import DelayLine, Lag
 
@@ -25,6 +24,7 @@ class Motors:
         self,
         model: mujoco.MjModel,
         data: mujoco.MjData,
+        gears: Gears,
         mechanics: Mechanics,
         imperfections: Imperfections,
         effort_limit: Array,
@@ -32,9 +32,7 @@ class Motors:
         servo: bool,
     ) -> None:
         n = effort_limit.size
-        self.joints = np.array([model.joint(motor_name(j)).id for j in range(n)])
-        self.servo = servo
-        self.gears = Gears(model, data, self.joints, mechanics, effort_limit, period)
+        self.servo, self._gears, self._joints = servo, gears, gears.joints
         self._model, self._period, self._lags = model, period, imperfections.torque_lag > 0
         self._least, self._most = -effort_limit, effort_limit
         self._delay = DelayLine(imperfections.delay, period, np.zeros(n))
@@ -46,7 +44,7 @@ class Motors:
 
     def holding_torque(self) -> Array:
         """Return the torque that carries the arm's weight and its cables, within the limits."""
-        return (self._bias[self.joints] - self.gears.torque).clip(self._least, self._most)
+        return (self._bias[self._joints] - self._gears.torque).clip(self._least, self._most)
 
     def restart(self, holding: Array) -> None:
         """Act as if the arm had always been told to stay where it is, under `holding`."""
@@ -58,7 +56,7 @@ class Motors:
         plain = type(command) is np.ndarray and command.shape == self._ctrl.shape
         if not plain or not math.isfinite(command.dot(command)):
             command = as_vector("the command", command, self._ctrl.size)
-        if self.gears.braking:
+        if self._gears.braking:
             self._release(self.holding_torque())
         due = self._delay.step(command)
         if self.servo:
@@ -72,7 +70,7 @@ class Motors:
 
     def brake(self) -> None:
         """Put the brakes on, and carry the arm's weight."""
-        if not self.gears.braking:
+        if not self._gears.braking:
             self._set_brake(True)
         self._ctrl[:] = self.holding_torque()
 
@@ -89,16 +87,16 @@ class Motors:
         """Return that part of the servo law; the actuators add the feedback."""
         speed = (target - self._target) / self._period
         middle = (target + self._target) / 2
-        return self._stiffness * middle + self._damping * speed + self._bias[self.joints]
+        return self._stiffness * middle + self._damping * speed + self._bias[self._joints]
 
     def _release(self, holding: Array) -> None:
         self._set_brake(False)
-        self._target = self._qpos[self.joints]
+        self._target = self._qpos[self._joints]
         for stage in (self._delay, self._lag):
             stage.fill(self._target if self.servo else holding)
 
     def _set_brake(self, engaged: bool) -> None:
-        self.gears.braking = engaged
+        self._gears.braking = engaged
         if self.servo:
             gains = np.column_stack([self._stiffness, self._damping])
             self._model.actuator_biastype[: len(gains)] = mujoco.mjtBias.mjBIAS_AFFINE

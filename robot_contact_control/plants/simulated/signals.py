@@ -6,7 +6,6 @@ Nothing here depends on a simulator.
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array, as_vector
@@ -15,7 +14,6 @@ from robot_contact_control.plants.imperfections import Imperfections
 from robot_contact_control.plants.interface import Measurement
 
 _NOISE_BLOCK = 64  # periods of noise drawn at once: cheap per period, and no long cycle
-_NO_WRENCH = np.zeros(6)
 
 
 class DelayLine:
@@ -72,7 +70,7 @@ class Sensors:
 
     def __init__(self, imperfections: Imperfections, n: int, seed: int) -> None:
         self._n = n
-        self._resolution = float(imperfections.encoder_resolution)
+        self._resolution = imperfections.encoder_resolution
         self._random = seeded(seed, stream=1)
         self._deviation = np.repeat(
             [
@@ -91,8 +89,6 @@ class Sensors:
         self._used = 0
         self._force_range = imperfections.force_range
         self._wrench_offset: Array | None = None
-        rest = np.zeros(n)  # numba loads the function now, and not in a real-time cycle
-        _read(rest, rest, rest, _NO_WRENCH, 0.0, self._bias[None], 0, self._bias.copy())
 
     def offset_wrench(self, wrench: ArrayLike) -> None:
         """Add an offset to the wrench, on top of the plant's own bias, until it is replaced."""
@@ -106,9 +102,10 @@ class Sensors:
         if self._used == len(self._errors):
             noise = self._random.standard_normal((_NOISE_BLOCK, self._bias.size))
             self._errors, self._used = self._bias + self._deviation * noise, 0
-        values = np.empty(self._bias.size)
-        sensed = _NO_WRENCH if wrench is None else wrench
-        _read(q, v, torque, sensed, self._resolution, self._errors, self._used, values)
+        if self._resolution:
+            q = np.rint(q / self._resolution) * self._resolution
+        values = np.concatenate((q, v, torque, np.zeros(6) if wrench is None else wrench))
+        values += self._errors[self._used]
         self._used += 1
         if self._wrench_offset is not None:
             values[-6:] += self._wrench_offset
@@ -122,24 +119,3 @@ class Sensors:
             values[2 * n : 3 * n],
             None if wrench is None else values[3 * n :],
         )
-
-
-@njit(cache=True)
-def _read(
-    q: Array,
-    v: Array,
-    torque: Array,
-    wrench: Array,
-    resolution: float,
-    errors: Array,
-    row: int,
-    values: Array,
-) -> None:
-    n = q.size
-    for j in range(n):
-        values[j] = np.rint(q[j] / resolution) * resolution if resolution else q[j]
-        values[n + j], values[2 * n + j] = v[j], torque[j]
-    for axis in range(6):
-        values[3 * n + axis] = wrench[axis]
-    for index in range(values.size):
-        values[index] += errors[row, index]

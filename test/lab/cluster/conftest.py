@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from robot_contact_control.realtime.library import cache_directory
+from robot_contact_control.machine_code import cache_directory
 
 # Ray reads these when it is imported. The first makes every node take a loopback address.
 os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
