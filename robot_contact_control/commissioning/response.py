@@ -16,6 +16,7 @@ from robot_contact_control.commissioning.trace import Trace
 
 _LONGEST_DELAY = 0.06  # s that is searched
 _CUTOFF = 20.0  # Hz
+_RIGID_BELOW = 10.0  # Hz; above it, elastic joints part the rotors from their links
 _SLIDING_SHARE = 0.15  # of a joint's top speed
 _LEAST_SPEED = 0.002  # rad/s or m/s
 _SETTLING = 0.025  # s to each side of a reversal
@@ -43,6 +44,7 @@ class Sway:
     def __init__(self, trace: Trace, by_position: bool) -> None:
         self.period = period = trace.period
         self._filter = butter(4, min(_CUTOFF, 0.2 / period), fs=1 / period, output="sos")
+        self._as_rigid = butter(2, min(_RIGID_BELOW, 0.2 / period), fs=1 / period, output="sos")
         self.q = self.smoothed(trace.q)
         v = np.gradient(self.q, period, axis=0) if by_position else self.smoothed(trace.v)
         self._v, self._a = 0.5 * (v[1:] + v[:-1]), np.diff(v, axis=0) / period
@@ -65,6 +67,10 @@ class Sway:
         for j in np.flatnonzero(self.slid):
             rows, table = self._table(j)
             wanted = np.interp(rows - lag, np.arange(len(smooth)), smooth[:, j])
+            both = np.zeros((len(smooth), n + 5))
+            both[rows] = np.column_stack([table, wanted])
+            both = sosfiltfilt(self._as_rigid, both, axis=0)
+            table, wanted = both[:, :-1], both[:, -1]
             inverse = np.linalg.pinv(table)
             values[j] = inverse @ wanted
             errors = wanted - table @ values[j]
