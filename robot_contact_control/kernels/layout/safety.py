@@ -8,6 +8,7 @@ class Drive(Struct):
     """How the controller itself has moved or pressed of late. A contact keeps this from fading."""
 
     heading: Joints  # the reference's velocity
+    going: Joints  # the measured velocity of late
     push: Vector3  # the direction of the target force; zero without one
     q: Joints  # where the arm last was clear
     position: Vector3

@@ -27,6 +27,8 @@ class StateWatch(Struct):
     opposed: Joints  # travel against the velocity, without a break
     opposed_for: Joints
     unseen: Joints  # travel that the velocity claims since the position last changed
+    flickers: Joints  # how often in a row the torque has changed at rest, up to a proof of noise
+    standing_for: Joints  # s of motion since a noisy torque last changed
     repeated_for: float
     ignored_for: float
     overrun: float  # m that the tool has run at a runaway speed

@@ -45,6 +45,9 @@ _UNSEEN_SHARE = 0.4  # of `limits.state_mismatch`
 _OPPOSED_SHARE = 0.3  # of `limits.state_mismatch`
 _OPPOSED_TIME = 0.025  # s, which is more than an honest velocity lags in a bounce
 _UNFELT_SHARE = 0.1  # of the torque limit, which friction that the model lacks might hold
+_FLICKERS = 30  # changes in a row, which a coarse reading does not make at rest
+_LEAST_FLICKER = 1e-5  # Nm; a smaller step is a simulator that settles
+_SILENCE = 0.03  # s
 _LARGEST_POSITION = 1e6
 _LARGEST_SPEED = 1e3
 
@@ -170,12 +173,30 @@ def _ignores_motion(block: Block) -> bool:
 
 
 @kernel
+def _has_lost_noise(block: Block) -> bool:
+    """Tell whether a torque that flickers even at rest stands still while its servo turns."""
+    state, lost = block.state, False
+    watch = state.state_watch
+    for j in range(block.chain.joints):
+        step, turning = abs(block.measured.torque[j] - watch.torque[j]), abs(state.compliant.v[j])
+        if watch.flickers[j] < _FLICKERS:
+            lively = step > _LEAST_FLICKER and turning < _FELT_SPEED
+            watch.flickers[j] = watch.flickers[j] + 1.0 if lively else 0.0
+        elif step > 0.0:
+            watch.standing_for[j] = 0.0
+        elif turning > _FELT_SPEED:
+            watch.standing_for[j] += state.clock.dt
+        lost |= watch.standing_for[j] > _SILENCE
+    return lost
+
+
+@kernel
 def _ignores_command(block: Block, repeat: bool) -> bool:
     """Tell whether a joint's torque command has changed by more than its readings could hide."""
     state, has_torque = block.state, uses_measured_torque(block)
     watch, tuning = state.state_watch, state.gains.tuning
     if takes_positions(state):
-        return has_torque and _ignores_motion(block)
+        return has_torque and (_has_lost_noise(block) or _ignores_motion(block))
     ignores = has_torque and _ignores_motion(block)
     for j in range(block.chain.joints):
         hidden = state.detector_gains.detector_threshold[j] + tuning.robot_friction_coulomb[j]

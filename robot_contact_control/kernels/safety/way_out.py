@@ -5,6 +5,8 @@ Only then does it go by one: slowly at first, a few millimetres unless the force
 again if the force grows. So a sensor that is reversed, offset or dead cannot lead it far or in.
 """
 
+import math
+
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.compile.intrinsics import kernel, scratch
 from robot_contact_control.kernels.layout.block import Block
@@ -59,6 +61,8 @@ _SETTLING_TIME = 0.04  # s beyond the delay, until a reading shows what the last
 _AIMING_TIME = 0.015  # s, until the observer has the direction of a hit
 _FORCE_RATE = 100.0  # 1/s
 _USUAL_RATE = 20.0  # 1/s
+_GOING_RATE = 50.0  # 1/s
+_BACKWARD_SPEED = 0.002  # rad/s
 
 
 @kernel
@@ -71,6 +75,12 @@ def follow_drive(block: Block) -> None:
     drive.age += 0.0 if drive.touching else state.clock.dt
     if first:
         copy(state.compliant.position if by_position else state.terms.position, drive.position, 3)
+    # An arm that sags or is pushed against its reference does not meet what lies ahead of that.
+    approach(block.measured.v, smoothing(_GOING_RATE, state.clock.dt), drive.going, n)
+    backwards = -_BACKWARD_SPEED * math.sqrt(dot(velocity, velocity, n))
+    follows = by_position or dot(drive.going, velocity, n) >= backwards
+    if first and not follows:
+        fill(0.0, drive.heading, n)
     if drive.age > _MEMORY:
         fill(0.0, drive.heading, n)
         fill(0.0, drive.push, 3)
@@ -81,7 +91,7 @@ def follow_drive(block: Block) -> None:
         set_linear(times(1.0 / norm(force), force), drive.push)
         copy(velocity, drive.heading, n)
         drive.age = 0.0
-    elif not (is_latched(state) or all_within(velocity, _DRIVING_SPEED, n)):
+    elif follows and not (is_latched(state) or all_within(velocity, _DRIVING_SPEED, n)):
         along = dot(velocity, drive.heading, n)
         aligned = along > 0.0 and 4.0 * along**2 > dot(velocity, velocity, n) * dot(
             drive.heading, drive.heading, n

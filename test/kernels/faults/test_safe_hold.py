@@ -212,3 +212,25 @@ def test_a_driver_that_sticks_during_a_press_is_stopped_and_does_not_start_again
     loop.run(0.6)
     assert loop.out.fault == "stale_state"
     assert_safe(loop)
+
+
+def test_a_servo_stops_when_one_joints_torque_freezes_while_it_turns():
+    loop = Loop("arm6", "servo", {"mode": "position", "limits.joint_speed": 0.01})
+    loop.run(0.2)
+    loop.set_target(joints=loop.q + [0, 0.1, 0, 0, 0, 0])
+    loop.start(BadInput("torque", "frozen", at=0.4, channels=(1,)).act(loop))
+    loop.run(0.19)
+    assert loop.out.fault is None
+    loop.run(0.08)
+    assert loop.out.fault == "invalid_torque"
+
+
+def test_an_arm_that_sinks_while_its_target_rises_is_not_driven_further_down():
+    rig = Rig("arm6", "rigid", 3, bodies=[table(0.002)], sensor=True)
+    rig.controller.set_parameters({"limits.speed": 0.01, "detector.type": "dual"})
+    rig.run(0.15)
+    rig.controller.set_target(position=HOME + [0, 0, 0.05])
+    rig.run(0.1)
+    rig.plant.push_link(2, [0, 0, 0], [0, 0, -40])
+    lowest = rig.run(0.5, lambda rig: rig.controller.cycle.block.output.reference_position[2])
+    assert rig.out.phase == "reflex" and lowest.min() > HOME[2] - 0.003
