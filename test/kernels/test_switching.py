@@ -9,6 +9,7 @@ from rig import ARMS, HOME, Rig, bundled_arm, table
 
 from robot_contact_control.model.bundled import BUNDLED_ARMS
 
+pytestmark = pytest.mark.sweep
 MODES = ("impedance", "joint_impedance", "admittance", "hybrid", "position", "float")
 both_arms = pytest.mark.parametrize("arm", ARMS)
 

@@ -8,6 +8,7 @@ from rig import Rig
 
 from robot_contact_control.model.arm import load_arm
 
+pytestmark = pytest.mark.sweep
 AXES = [
     (0, 0, 1),
     (0, 1, 0),

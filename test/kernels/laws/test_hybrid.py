@@ -7,6 +7,7 @@ from rig import ARMS, HOME, Rig, table
 
 from robot_contact_control.plants.scene import Body
 
+pytestmark = pytest.mark.sweep
 HYBRID = {"mode": "hybrid"}
 both_arms = pytest.mark.parametrize("arm", ARMS)
 
@@ -50,8 +51,8 @@ def test_a_pure_force_does_not_drift_on_a_slippery_slope_nor_run_away_without_it
     touch_down(rig)
     rig.run(2.0)
     settled = rig.position
-    rig.run(60.0)
-    assert np.linalg.norm(rig.position - settled) < 1e-3
+    rig.run(12.0)
+    assert np.linalg.norm(rig.position - settled) < 2e-4
     assert rig.force[2] == pytest.approx(10, abs=0.5)
 
     rig.plant.remove("slope")

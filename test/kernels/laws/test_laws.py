@@ -8,6 +8,7 @@ from rig import ARMS, HOME, Rig
 from robot_contact_control import ContactControlError
 from robot_contact_control.model.bundled import BUNDLED_ARMS
 
+pytestmark = pytest.mark.sweep
 QUIET = {"reaction.on_contact": "none"}
 both_arms = pytest.mark.parametrize("arm", ARMS)
 

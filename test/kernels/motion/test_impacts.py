@@ -16,6 +16,7 @@ from rig import ARMS, HOME, Rig, table
 from robot_contact_control import ContactControlError
 from robot_contact_control.plants.scene import Body
 
+pytestmark = pytest.mark.sweep
 both_arms = pytest.mark.parametrize("arm", ARMS)
 DOWN = [0, 0, -1]
 

@@ -8,6 +8,7 @@ from rig import ARMS, HOME, Rig, bundled_arm
 from robot_contact_control import ContactControlError
 from robot_contact_control.model.bundled import BUNDLED_ARMS
 
+pytestmark = pytest.mark.sweep
 both_arms = pytest.mark.parametrize("arm", ARMS)
 ELBOW_END = bundled_arm("arm6").upper[2] - 0.01
 DOWN = np.diag([1.0, -1.0, -1.0])

@@ -9,6 +9,7 @@ from robot_contact_control.model.arm import load_arm
 from robot_contact_control.model.bundled import BUNDLED_ARMS
 from robot_contact_control.model.kinematics import Kinematics
 
+pytestmark = pytest.mark.sweep
 LIMP = {
     "impedance": ({"impedance.stiffness": [0] * 6}, {"impedance.stiffness": [1000] * 3 + [30] * 3}),
     "soft": (
