@@ -11,7 +11,7 @@ from robot_contact_control.arrays import Array, as_vector
 from robot_contact_control.checks import non_negative, seeded, within
 from robot_contact_control.errors import unknown_name
 
-KINDS = ("ideal", "rigid", "geared", "realistic", "flexible")
+KINDS = ("ideal", "rigid", "realistic", "flexible")
 
 _UPPER_BOUNDS = {
     "encoder_resolution": 0.1,
@@ -107,7 +107,7 @@ IDEAL = Imperfections()
 
 
 def draw(kind: str, seed: int, n: int) -> Imperfections:
-    """Draw a plant of `n` joints. For one seed, each kind adds to the one before it in `KINDS`."""
+    """Draw a plant of `n` joints. For one seed, `realistic` and `flexible` both add to `rigid`."""
     if kind not in KINDS:
         raise unknown_name("plant", kind, KINDS)
     random = seeded(seed, stream=0)
@@ -126,7 +126,7 @@ def draw(kind: str, seed: int, n: int) -> Imperfections:
         pad_noise=5e-5,
         delay=float(random.choice([1e-3, 2e-3])),
     )
-    if kind in ("rigid", "realistic"):
+    if kind == "rigid":
         return rigid
     if kind == "flexible":
         return replace(rigid, joint_stiffness=1e4, torque_lag=3e-3)

@@ -17,7 +17,10 @@ def test_draws_are_repeatable_and_in_their_ranges(seed, n):
     assert all(0.05 <= abs(scale - 1) <= 0.1 for scale in plant.mass_scale)
     assert np.abs(np.subtract([plant.coulomb_scale, plant.viscous_scale], 1)).max() <= 0.2
     assert plant.delay in (0.001, 0.002)
-    assert draw("flexible", seed, n) == replace(plant, joint_stiffness=1e4, torque_lag=0.003)
+    rigid = replace(plant, gearbox=IDEAL.gearbox, encoder_resolution=2 * np.pi / 2**19)
+    assert draw("rigid", seed, n) == rigid
+    assert draw("flexible", seed, n) == replace(rigid, joint_stiffness=1e4, torque_lag=0.003)
+    assert all(np.min(size) > 0 for size in vars(plant.gearbox).values())
 
 
 def test_bad_settings_are_named():

@@ -29,4 +29,4 @@ def test_readings_have_the_stated_noise_bias_and_resolution():
     assert forces.mean(axis=0) == pytest.approx([0, 0, 2], abs=0.02)
     assert forces.std(axis=0) == pytest.approx([0.2] * 3, rel=0.05)
     counts = readings[0].q / plant.encoder_resolution
-    assert counts == pytest.approx(np.rint(q * 2**19 / (2 * np.pi)))
+    assert counts == pytest.approx(np.rint(q * 2**17 / (2 * np.pi)))
