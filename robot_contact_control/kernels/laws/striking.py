@@ -34,7 +34,8 @@ _TURNED = 0.1  # of the speed of arrival
 _LONGEST_INTERIM = 0.12  # s
 _FADING_TIME = 0.01  # s, in which the velocity feedback comes back
 _PEAKING_TIME = 0.03  # s after the turn, in which the felt force may still peak
-_LANDING_TIME = 0.3  # s after the turn
+_LANDING_TIME = 0.3  # s after the turn, at least
+_RESTING_SPEED, _RESTING_TIME = 0.005, 0.1  # m/s, and s: until then a tool in contact still lands
 _SENSOR_RATE = 400.0  # 1/s
 _LEAD = 0.48  # over the frequency ceiling: the time by which the speed is predicted
 _DAMPING = 3.0  # times ω
@@ -138,6 +139,8 @@ def add_strike_force(
     strike.speed = speed
     out[_Z] += pressing
     add_scaled(braking, way, out, 6)
+    if abs(speed) > _RESTING_SPEED and state.detector.in_contact:
+        strike.time = min(strike.time, _LANDING_TIME - _RESTING_TIME)
     if strike.stage == Stage.POST and strike.time > _LANDING_TIME:
         strike.stage, laws.touch[_Z], laws.guided_speed = Stage.PRESS, GUARDED_SHARE * wanted, 0.0
         laws.integral[_Z] += wanted - laws.touch[_Z]
