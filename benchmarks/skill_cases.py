@@ -260,6 +260,7 @@ def repeat(rig):
         arc = 0.08 * (np.sin(stroke) * way + (1 - np.cos(stroke)) * np.cross(Z, way))
         aim = rig.point(arc - (gap + press / 1000) * (down - up) * Z)
         rig.plant.push_link(last, grip, 1000 * (aim - state.position) - 30 * state.twist[:3])
+        rig.plant.push([0, 0, 0, *(20 * pin.log3(rig.rotation @ state.rotation.T))])  # its grip
 
     robot.on_tick.append(lead)
     shown, error = rig.run(robot, "teach", duration=duration)
@@ -273,7 +274,7 @@ def repeat(rig):
     if error:
         return error, {}
     way, force = _profile(rig)
-    inside = (way > way.min() + 0.005) & (way < way.max() - 0.005)
+    inside = (way > taught[0].min() + 0.005) & (way < taught[0].max() - 0.005)
     error = np.sqrt(np.mean((force - np.interp(way, *taught))[inside] ** 2))
     figures = {
         "rms": error,

@@ -93,6 +93,7 @@ def repeat(
             if landed and forces[i]:
                 shift = along(normal) @ (tool.position - position)
                 wanted = float(np.interp(time + lead, path.times, forces))
+                velocity = across(velocity, normal)  # without the teacher's own landing
                 press.slide(velocity, spin, normal, max(wanted, 1.0), path.distances[i])
             elif near:
                 if (position - gap * normal + shift - tool.position) @ normal > doubt + 0.002:

@@ -27,7 +27,7 @@ _ENTERED = 0.002  # m
 _WANDERED = 0.005  # m sideways, which no part in its hole can go
 _FEELING_TIME = 0.7  # s
 _PROGRESS = 2e-4  # m
-_SEATED_TIME, _STUCK_TIME = 0.3, 4.0  # s without progress
+_SEATED_TIME, _SHORT_TIME, _STUCK_TIME = 0.3, 1.8, 4.0  # s without progress
 _WIDEST, _WIDENING = 0.05, 0.06  # rad and rad/s, of the rocking
 _QUICKEST = 8.0  # rad/s, at which it circles
 _TWIST_SHARE = 0.7  # of that rate, so that each tilt meets each twist
@@ -58,15 +58,16 @@ def work_in(
     fastest = min(_FASTEST_TURN, force / (tool.gains.damping * _SWEPT))
     first = deepest = best = tool.along(axis)
     entry, centre, width, phase, since = tool.position, ZERO, 0.0, 0.0, 0.0
+    widening = _WIDENING
     for state in tool.ticks(30 + 5 * (limit - first) / _SPEED, "the part has not gone in"):
         here, dt, righting = tool.along(axis), tool.dt, length(tilt) > 0.0
         if here > best + _PROGRESS or righting:
             best, since = here, tool.elapsed
-        home = here > bottom - SHORT
+        patience = _SHORT_TIME if here > bottom - SHORT else _STUCK_TIME
         if here > limit:
             _require_walls(tool, axis, force)
             return
-        if tool.elapsed - since > (_SEATED_TIME if home else _STUCK_TIME):
+        if tool.elapsed - since > (_SEATED_TIME if here > bottom - _PROGRESS else patience):
             return
         entry = tool.position if righting else entry
         if length(across(tool.position - entry, axis)) > _WANDERED + _MOST_ASKEW * (here - first):
@@ -75,9 +76,11 @@ def work_in(
         learnt = share * (pin.log3(tool.rotation @ upright.T) - tilt - centre)
         learnt = learnt + dt * state.has_sensor * tool.moment / _YIELDING
         centre = capped(centre + ((learnt @ axis) * axis if righting else learnt), _MOST_ASKEW)
-        strained = length(tool.moment) > _MOST_MOMENT * force
-        width += dt * _WIDENING * (-1 if strained else 1) - share * width
-        width = max(0.0, min(width, _WIDEST))
+        if width >= _WIDEST or length(tool.moment) > _MOST_MOMENT * force:
+            widening = -_WIDENING  # the way in may lie inside the circle
+        elif width <= 0.0:
+            widening = _WIDENING
+        width = max(0.0, width + dt * widening - share * width)
         phase += dt * min(_QUICKEST, 0.7 * fastest / (width + 1e-9))
         rocking = math.sin(_TWIST_SHARE * phase) * axis
         if not righting:

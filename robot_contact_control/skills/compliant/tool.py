@@ -38,7 +38,7 @@ _HIT_TIME = 0.05  # s for which the joints must feel what the sensor does not
 _HIT_LEVEL = 1.5  # times the detector's thresholds
 _TRIM_RATE, _CATCHING_RATE = 2.0, 2.0  # 1/s
 _BACK_OFF, _BACKING_SPEED, _LETTING_GO = 0.002, 0.01, 0.7  # m, m/s and s
-_NO_FORCE = 1.5  # N
+_NO_FORCE, _NO_MOMENT, _QUIET_TIME = 1.5, 0.3, 0.15  # N, Nm and s
 
 _ANSWERED = 1.5  # times the felt force, up to which a wanted one is sent as a force
 _TOKEN_SHARE = 0.02  # of the force
@@ -187,8 +187,12 @@ class Tool:
         self.set_law("impedance")
         self.aim, self.aimed_rotation = self.position, self.rotation
         if self.away is None and (self.state.has_sensor or not stuck):
+            since = 0.0
             for state in self.ticks(_LETTING_GO):
-                if length(self.force) < _NO_FORCE and (stuck or not state.in_contact):
+                felt = max(length(self.force) / _NO_FORCE, length(self.moment) / _NO_MOMENT)
+                if felt > 1 or (state.in_contact and not stuck):
+                    since = self.elapsed
+                elif not self.touching or self.elapsed - since > _QUIET_TIME:
                     break
                 self.drive(free=ALL, free_turn=ALL)
         if stuck:  # what the spring still has goes to the joints' friction
