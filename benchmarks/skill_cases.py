@@ -1,5 +1,6 @@
 """Each case draws a scene for a `Rig`, runs a skill in it, and returns its failure and figures."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -248,17 +249,28 @@ def screw(rig, endless=False):
 def repeat(rig):
     """A hand on the wrist lands the tool, draws an arc and lifts. Then the table moves by 5 mm."""
     random, gap, duration = rig.random, 0.02, 7.0
-    surface, press, way = material(rig), random.uniform(8, 16), rig.bearing()
+    surface, press = material(rig), random.uniform(8, 16)
+
+    def arc(way, stroke):
+        return 0.08 * (np.sin(stroke) * way + (1 - np.cos(stroke)) * np.cross(Z, way))
+
+    def board(gap):
+        return Scene([replace(table(rig, gap, **surface), size=(0.18, 0.18, 0.02))])
+
+    def is_clear(way):
+        poses = [(rig.point(arc(way, s) - gap * Z), rig.rotation) for s in (0, 0.5, 1)]
+        return rig.reaches(poses, board(gap))
+
+    way = next(filter(is_clear, (rig.bearing() for _ in range(100))))
     kind, rig.kind = rig.kind, rig.kind.replace("sensorless", "sensor")
-    robot = rig.start(Scene([table(rig, gap, **surface)]))
+    robot = rig.start(board(gap))
     begun, last = robot.state.time, len(rig.q) - 1
     grip = rig.kinematics.arm.model.frames[rig.kinematics.arm.tool_frame_id].placement.translation
 
     def lead(state):
         t = state.time - begun
         down, stroke, up = (_ease((t - a) / b) for a, b in ((0.5, 1.5), (2.2, 3.0), (5.4, 1.4)))
-        arc = 0.08 * (np.sin(stroke) * way + (1 - np.cos(stroke)) * np.cross(Z, way))
-        aim = rig.point(arc - (gap + press / 1000) * (down - up) * Z)
+        aim = rig.point(arc(way, stroke) - (gap + press / 1000) * (down - up) * Z)
         rig.plant.push_link(last, grip, 1000 * (aim - state.position) - 30 * state.twist[:3])
         rig.plant.push([0, 0, 0, *(20 * pin.log3(rig.rotation @ state.rotation.T))])  # its grip
 
@@ -268,7 +280,7 @@ def repeat(rig):
         return error, {}
     taught = _profile(rig)
     rig.kind = kind
-    robot = rig.start(Scene([table(rig, gap + random.choice([-0.005, 0.005]), **surface)]))
+    robot = rig.start(board(gap + random.choice([-0.005, 0.005])))
     begun = robot.state.time
     _, error = rig.run(robot, "repeat", demonstration=shown)
     if error:

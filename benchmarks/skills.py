@@ -1,6 +1,6 @@
 """Runs the bundled skills on drawn scenes, arms and plants, and scores them on the truth.
 
-    python benchmarks/skills.py [CASE ...] [--runs 100] [--first-seed 60000] [--verbose]
+    python benchmarks/skills.py [CASE ...] [--runs 100] [--first-seed 81000] [--verbose]
 
 A seed's arm is arm6, arm7 or a UR10 with its flange for a tool. Its kind is torque with a sensor,
 torque without, or position with one. Nine seeds in a row cover every pair.
@@ -20,7 +20,7 @@ def main():
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument(
-        "--first-seed", type=int, default=60000, help="those below 1000 were tuned on"
+        "--first-seed", type=int, default=81000, help="those below 1000 were tuned on"
     )
     parser.add_argument("--arm", choices=[*ARMS, "xarm7", "panda"], help="in place of the seed's")
     parser.add_argument("--kind", choices=KINDS, help="in place of the seed's")
