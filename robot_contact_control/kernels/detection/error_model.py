@@ -21,7 +21,7 @@ from robot_contact_control.kernels.layout.adaptation import (
 )
 from robot_contact_control.kernels.maths.linalg import clip, copy, dot, fill, smoothing
 
-FARTHEST = 4.0  # prior deviations that a term may move from its configured value
+_FARTHEST = 4.0  # prior deviations that a term may move from its configured value
 _OUTSIDE_RATE = 0.1  # 1/s
 _DRIFT_RATE = 0.003  # 1/s, at which friction becomes as unsure as it was at first
 _SURPRISE = 3.0  # deviations: a sample that is further off counts for less
@@ -114,7 +114,7 @@ def learn(model: ErrorModel, sample: Sample, count: int, configured: Array) -> N
     frozen = _knows_posture(model, sample.features, count)
     for i in range(count):
         moved = model.mean[i] + column[i] * surprise / variance
-        too_far = i > OFFSET and abs(moved - configured[i]) > FARTHEST * model.prior[i]
+        too_far = i > OFFSET and abs(moved - configured[i]) > _FARTHEST * model.prior[i]
         if too_far or (frozen and (i == OFFSET or i >= WEIGHT)):
             held[i] = column[i]
         else:

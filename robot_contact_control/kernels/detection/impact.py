@@ -32,9 +32,10 @@ _AFTERMATH = 0.3  # s after a contact in which the band-pass still sees its rele
 _SHARED_MARGIN = 1.5  # times `detector.noise_margin`: the noise has many directions to choose from
 _OWN_MARGIN = 1.15  # likewise
 _OWN_NOISE = 0.25  # of a joint's noise, the least that is taken to be its own
-_FLOOR = 0.5  # of `detector.threshold`
+_FLOOR = 0.65  # of `detector.threshold`
 _SLIDING_ERROR = 0.04  # of the friction: it is uneven
 _COUPLING = 0.3  # of the ringing that the mass matrix would pass on to another joint
+_UNCOMMANDED = 0.3  # of a change in inertial torque: it stands in for a drive that is not known
 _BOUND_WEIGHT = 1.5  # on a joint's bound, in choosing the direction
 
 
@@ -59,10 +60,11 @@ def _bound(block: Block, joint: int, sign: float, released: float) -> float:
     room += speeding_up + 2.0 * before.stopped[joint]
     sliding_now = clip(block.measured.v[joint] / SLIDING_SPEED, -1.0, 1.0)
     room = min(room, 2.0) * min(1.0, 1.0 - sign * sliding_now) + _SLIDING_ERROR
+    share = max(gains.detector_mass_error, 0.0 if state.machine.enabled else _UNCOMMANDED)
     friction = state.observer.coulomb[joint]
     friction += 0.5 * DEVIATIONS * state.observer.correction.coulomb_deviation[joint]
     return (
-        gains.detector_mass_error * load
+        share * load
         + friction * room
         + max(0.0, -sign * released)
         + gains.detector_elastic_error * ringing

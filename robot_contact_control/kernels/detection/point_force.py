@@ -14,11 +14,11 @@ from robot_contact_control.kernels.maths.linalg import cholesky, gram, multiply,
 _RELAXING_RATE = 1.0  # 1/s
 _GRIPPING_RATE = 50.0  # 1/s
 _SLIDING_ERROR = 0.1  # of the Coulomb friction
-_STUCK_ERROR = 1.5  # likewise
-_TURNING_ERROR = 0.2  # likewise, while it builds up
-_UNLEARNT = 0.5  # of the learnt error's deviation
+_STUCK_ERROR = 0.7  # likewise
+_TURNING_ERROR = 0.1  # likewise, while it builds up
+_UNLEARNT = 0.3  # of the learnt error's deviation
 _HIDDEN_ERROR = 0.5  # likewise, in an offset that no motion has confirmed
-_OTHER_ERROR = 0.1  # of `detector.threshold`
+_OTHER_ERROR = 0.06  # of `detector.threshold`
 _LIKELY_FORCE = 100.0  # of the mean threshold, per metre of reach
 _LIKELY_MOMENT = 0.2  # of the mean threshold
 
