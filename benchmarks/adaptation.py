@@ -3,7 +3,7 @@
     python benchmarks/adaptation.py [--minutes 60] [--plants 6] [--arms NAME ...]
 
 Each plant starts cold and uncalibrated, and moves at random. Every other one has joint torque
-sensors. Then it hits a table and is pushed. The plain observer gets, for each plant and joint, the
+sensors. Then it hits a table, is pushed, and wipes. The plain observer gets, for each joint, the
 lowest fixed threshold that raises no alarm in that very motion, and the gain that suits each test.
 """
 
@@ -152,6 +152,23 @@ class Trial:
         self.run(1.0)
         return first, felt, np.linalg.norm(np.mean(readings[-100:], axis=0) - force * direction[:3])
 
+    def wipe(self):
+        """Return the RMS error of the true force, around a circle at 10 N and 5 cm/s."""
+        controller, start, forces = self.rig.controller, np.array([0.05, 0, 0.012 - _TABLE]), []
+        for place in (np.zeros(3), start):
+            self.aim(place, 0.3)
+            self.arrive()
+        controller.set_parameters({"mode": "hybrid"})
+        self.run(0.3)
+        controller.set_target(wrench=[0, 0, -10, 0, 0, 0])
+        self.run(2.5)
+        for angle in np.arange(0, 1.5 + 2 * np.pi, 0.005):
+            place = [0.05 * np.cos(angle), 0.05 * np.sin(angle), start[2]]
+            controller.set_target(position=self.home + place)
+            self.run(0.005)
+            forces.append(self.rig.force[2])
+        return np.sqrt(np.mean((np.array(forces[300:]) - 10) ** 2))
+
 
 class PlainObserver:
     """A first-order filter of the balance, zeroed at the start, with fixed thresholds."""
@@ -186,6 +203,7 @@ def measure(trial, seconds, repeats, rows):
         label = f"push {'in motion' if moving else 'after a move'}, N"
         rows[label].append((felt, PUSH_RATE * _PERIOD * cycles))
     rows["error of a push held for a minute, N"].append((held, np.nan))
+    rows["wiping, N RMS"].append((trial.wipe(), np.nan))
 
 
 def main():
@@ -194,20 +212,21 @@ def main():
     parser.add_argument("--plants", type=int, default=6, help="of each arm")
     parser.add_argument("--minutes", type=float, default=60, help="of free motion, on each arm")
     parser.add_argument("--repeats", type=int, default=2, help="of each push, on each plant")
-    parser.add_argument("--arms", nargs="+", default=ARMS)
+    parser.add_argument("--arms", nargs="+", default=ARMS, choices=ARMS)
     parser.add_argument("--plant", default="realistic")
     options = parser.parse_args()
     seconds = 60 * options.minutes / options.plants
     for arm in options.arms:
+        first = options.first_seed + 100 * ARMS.index(arm)
         results = {True: defaultdict(list), False: defaultdict(list)}
-        for seed in range(options.first_seed, options.first_seed + options.plants):
+        for seed in range(first, first + options.plants):
             trial = Trial(arm, seed, seed % 2 == 0, options.plant, warm_up=seconds / 4)
             measure(trial, seconds, options.repeats, results[seed % 2 == 0])
         for link, rows in results.items():
             print(f"{arm}, {'joint torque sensors' if link else 'motor torque'}: median/worst")
             print(f"  false alarms: {[alarms for alarms, _ in rows.pop('false alarms', [])]}")
             for label, values in rows.items():
-                ours, plain = (f"{np.median(x):.1f}/{np.max(x):.1f}" for x in np.array(values).T)
+                ours, plain = (f"{np.median(x):.3g}/{np.max(x):.3g}" for x in np.array(values).T)
                 print(f"  {label} ({len(values)}): {ours}; plain observer {plain}", flush=True)
 
 

@@ -10,11 +10,11 @@ PUSH_RATE = 2.0  # N/s
 _WATCHING = {"reaction.on_contact": "none", "limits.speed": 0.5 / 0.95}
 
 
-def hit_latency(arm, seed, speed, detector="dual"):
+def hit_latency(arm, seed, speed, detector="dual", kind="realistic"):
     """Seconds from the first true touch of a 1e5 N/m table until the cycle that flags it."""
     gap = 0.02 + 0.2 * speed
     parameters = {"limits.speed": speed / 0.95, "detector.type": detector, "limits.force": 2000}
-    rig = Rig(arm, seed=seed, parameters=parameters, bodies=[table(gap)])
+    rig = Rig(arm, kind, seed, parameters, [table(gap)])
     rig.run(0.3)
     rig.controller.set_target(position=HOME - [0, 0, gap + 0.2])
     touched = None

@@ -11,7 +11,6 @@ from robot_contact_control.calibration.motion import STEP, Mask, Motion
 from robot_contact_control.calibration.regression import Fit, Regression
 from robot_contact_control.calibration.unknowns import (
     ARMATURE,
-    COULOMB,
     PER_JOINT,
 )
 from robot_contact_control.errors import ContactControlError
@@ -130,13 +129,14 @@ class DynamicsFit:
             )
 
     def _friction(self, fit: Fit) -> Array:
-        return self.unknowns.values(fit.x)[self.unknowns.part(COULOMB)]
+        """Return each joint's Coulomb friction under its mean load."""
+        return self.regression.friction(fit.x).mean(axis=0)
 
     def _touched(self, fit: Fit) -> Mask:
         bound = np.maximum(
             _CONTACT_DEVIATIONS * fit.noise, _CONTACT_FLOOR * self.unknowns.torque_scale
         )
-        bound = bound + 2.0 * self._friction(fit) * self.regression.motion.sticking
+        bound = bound + 2.0 * self.regression.friction(fit.x) * self.regression.motion.sticking
         touched = binary_opening((np.abs(fit.errors) > bound).any(axis=1), np.ones(2))
         return np.asarray(binary_dilation(touched, iterations=round(_CONTACT_MARGIN / STEP)))
 

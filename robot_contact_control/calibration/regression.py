@@ -7,7 +7,7 @@ from scipy.optimize import least_squares
 
 from robot_contact_control.arrays import Array
 from robot_contact_control.calibration.motion import Mask, Motion, correlation_length
-from robot_contact_control.calibration.unknowns import COULOMB, Unknowns, regressor
+from robot_contact_control.calibration.unknowns import COULOMB, LOADED, Unknowns, regressor
 from robot_contact_control.parameters.own_gravity import own_gravity
 from robot_contact_control.parameters.settings import Settings
 
@@ -52,6 +52,11 @@ class Regression:
         """Return the model's torque less the measured one, which is the external torque."""
         return self.regressor @ self.unknowns.theta(x) - self.torque
 
+    def friction(self, x: Array) -> Array:
+        """Return the Coulomb friction under each sample's load."""
+        values, part = self.unknowns.values(x), self.unknowns.part
+        return values[part(COULOMB)] + values[part(LOADED)] * np.abs(self.torque)
+
     def fit(self, prior: Array, rows: Mask, start: Fit | None = None, rounds: int = 2) -> Fit:
         """Fit to these samples. Each round weighs them anew by the errors that are left."""
         x = self._first_guess(prior, rows) if start is None else start.x * (prior > 0)
@@ -93,7 +98,7 @@ class Regression:
         unknowns, noise = self.unknowns, self._noise(errors, rows)
         clipped = np.clip(errors, -_OUTLIER * noise, _OUTLIER * noise)
         lengths = np.array([correlation_length(e) for e in self._sliding_errors(clipped, rows)])
-        friction = unknowns.values(x)[unknowns.part(COULOMB)] + 0.05 * unknowns.torque_scale
+        friction = self.friction(x) + 0.05 * unknowns.torque_scale
         variance = lengths * (noise**2 + (errors / _OUTLIER) ** 2)
         variance += self.motion.sticking * _STICKING_LENGTH * friction**2
         return rows[:, None] / np.sqrt(variance)

@@ -218,7 +218,8 @@ def _error_shares(settings: Settings, dynamics: DynamicsFit) -> dict[str, float]
     mass_error = np.max(np.sqrt(variance) / (peak_gravity(arm) + unknowns.torque_scale))
     part = unknowns.part(COULOMB)
     deviation = np.sqrt(np.diag(dynamics.covariance))[part] * unknowns.scale[part]
-    friction = unknowns.values(dynamics.fit.x)[part] + 0.05 * unknowns.torque_scale
+    friction = dynamics.regression.friction(dynamics.fit.x).mean(axis=0)
+    friction += 0.05 * unknowns.torque_scale
     errors = {
         "detector.mass_error": max(_LEAST_MASS_ERROR, _DEVIATIONS * mass_error),
         "detector.friction_error": _LEAST_FRICTION_ERROR

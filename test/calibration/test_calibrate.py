@@ -31,13 +31,14 @@ SETTINGS = described("arm6")
 
 
 @cache
-def log():
-    return record("arm6", SETTINGS, SEED, DURATION)
+def log(kind="realistic"):
+    """Only on the rigid plant does the friction have a true value for each parameter."""
+    return record("arm6", SETTINGS, SEED, DURATION, kind=kind)
 
 
 @cache
-def findings():
-    return calibrate(SETTINGS, log())
+def findings(kind="realistic"):
+    return calibrate(SETTINGS, log() if kind == "realistic" else log(kind))
 
 
 def pushed(samples, start, end, force=(0, 15, 10)):
@@ -48,7 +49,7 @@ def pushed(samples, start, end, force=(0, 15, 10)):
 
 
 def test_the_truth_is_within_the_stated_uncertainty():
-    found = calibrate(SETTINGS, replace(log(), torque=log().torque + OFFSETS))
+    found = calibrate(SETTINGS, replace(log("rigid"), torque=log("rigid").torque + OFFSETS))
     for name, truth in (
         ("robot.effort_offset", OFFSETS),
         ("robot.friction.coulomb", SETTINGS.arm.coulomb * TRUTH.coulomb_scale),
@@ -65,8 +66,8 @@ def test_the_truth_is_within_the_stated_uncertainty():
 
 
 def test_the_ranges_hold_the_true_friction_and_are_narrower_than_before():
-    errors = findings().model_errors
-    found = np.array(findings().changes["robot.friction.coulomb"])
+    errors = findings("rigid").model_errors
+    found = np.array(findings("rigid").changes["robot.friction.coulomb"])
     wrong = np.abs(SETTINGS.arm.coulomb * TRUTH.coulomb_scale / found - 1)
     assert (wrong < np.array(errors["coulomb_error"]) + 0.005).all()
     assert max(errors["coulomb_error"]) < 0.1
@@ -82,7 +83,8 @@ def test_the_corrected_links_could_exist():
 
 def test_a_second_log_tells_a_payload_from_more_friction():
     warm = 1.3 * np.array(TRUTH.coulomb_scale)
-    found = found_payload("arm6", SEED, findings().changes, duration=DURATION, coulomb_scale=warm)
+    first = findings("rigid").changes
+    found = found_payload("arm6", SEED, first, duration=DURATION, kind="rigid", coulomb_scale=warm)
     assert found.changes["robot.payload.mass"] == pytest.approx(1.0, rel=0.03)
     center = PAYLOAD["payload_center"]
     assert found.changes["robot.payload.center"] == pytest.approx(center, abs=0.005)
@@ -90,8 +92,8 @@ def test_a_second_log_tells_a_payload_from_more_friction():
     assert found.changes["robot.friction.coulomb"] == pytest.approx(coulomb, rel=0.03)
     assert "robot.link_corrections" not in found.changes
 
-    loaded = with_changes(SETTINGS, {**findings().changes, **found.changes})
-    assert calibrate(loaded, log()).changes["robot.payload.mass"] == 0.0
+    loaded = with_changes(SETTINGS, {**first, **found.changes})
+    assert calibrate(loaded, log("rigid")).changes["robot.payload.mass"] == 0.0
 
 
 @pytest.mark.parametrize(("moving", "share"), [(True, 0.6), (False, 1.0)])
@@ -255,3 +257,23 @@ def test_a_slow_uneven_log_with_gaps_and_bad_rows_gives_the_same():
 def test_an_unfit_log_is_refused_with_its_cause(spoil, cause):
     with pytest.raises(ContactControlError, match=cause):
         calibrate(SETTINGS, spoil(log()))
+
+
+def test_friction_that_grows_with_the_load_is_found():
+    some, kinematics = log()[::4], Kinematics(SETTINGS.arm)
+    load = np.abs([kinematics.gravity_torque(q) for q in some.q])
+    before, after = (
+        fitted(replace(some, torque=some.torque + share * load * np.sign(some.v)), {})
+        for share in (0.0, 0.08)
+    )
+    added = after.estimates["robot.friction.load"].value - before.changes["robot.friction.load"]
+    assert added[1] == pytest.approx(0.08, abs=0.015)
+
+
+def test_one_jolt_is_named_and_does_not_widen_the_thresholds():
+    torque = log().torque.copy()
+    torque[10_000:10_012, 1] += 25.0 * np.repeat([1, -1], 6)
+    found = calibrate(SETTINGS, replace(log(), torque=torque))
+    assert any("jolt at 10.0 s" in warning for warning in found.warnings)
+    name = "detector.threshold"
+    assert found.changes[name] == pytest.approx(findings().changes[name], rel=0.2)

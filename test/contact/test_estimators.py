@@ -10,7 +10,7 @@ HEIGHT = HOME[2] - 0.003
 
 @pytest.mark.parametrize(("arm", "stiffness"), [("arm6", 1e3), ("arm7", 1e4), ("arm6", 1e5)])
 def test_a_touch_down_finds_the_surface_and_its_stiffness(arm, stiffness):
-    records = touch_down(arm, 500, stiffness).records
+    records = touch_down(arm, 500, stiffness, kind="rigid").records
     assert not records["surface_known"][:300].any()
     last = records[-1]
     assert last["surface_known"] and not last["stiffness_is_bound"]
@@ -20,7 +20,7 @@ def test_a_touch_down_finds_the_surface_and_its_stiffness(arm, stiffness):
 
 
 def test_above_what_the_encoders_resolve_the_stiffness_is_a_lower_bound():
-    records = touch_down("arm7", 501, 3e6).records
+    records = touch_down("arm7", 501, 3e6, kind="rigid").records
     given = records[records["surface_stiffness"] > 0]
     assert given["stiffness_is_bound"].all()
     assert 1e5 < given["surface_stiffness"][-1] <= given["surface_stiffness"].max() < 3e6
@@ -40,8 +40,12 @@ def test_modes_on_the_ideal_plant():
     assert ours.mean() > 0.985
 
 
-def test_modes_and_the_gap_on_the_realistic_plant():
-    run = tour("arm6", "realistic", 505, 1e5)
+def test_modes_on_the_realistic_plant():
+    assert mode_recalls([tour("arm6", "realistic", 505, 1e5)])[0].mean() > 0.9
+
+
+def test_modes_and_the_gap_where_no_joint_gives_behind_its_encoder():
+    run = tour("arm6", "rigid", 505, 1e5)
     ours, _ = mode_recalls([run])
     assert ours.mean() > 0.9
     assert np.allclose(run.records["contact_probability"].sum(axis=1), 1)
