@@ -69,7 +69,6 @@ nav:
       - estimators.md
       - impacts.md
       - hybrid.md
-      - budget.md
       - architecture.md
       - results.md
       - campaign.md

@@ -1,6 +1,6 @@
-"""Renders docs/pick_and_place.gif from a run of that scenario, in real time.
+"""Renders docs/images/pick_and_place.gif from a run of that scenario, in real time.
 
-Without a display: `xvfb-run -a python docs/render_task.py`.
+Without a display: `xvfb-run -a python docs/plots/render_task.py`.
 """
 
 import sys
@@ -123,7 +123,7 @@ def save(pictures: list[Image.Image], path: Path) -> None:
 def main() -> None:
     """Run, draw and save."""
     trial = Trial.prepare(load_scenario("pick-and-place"), seed=SEED)
-    path = Path(__file__).with_name("pick_and_place.gif")
+    path = Path(__file__).parents[1] / "images" / "pick_and_place.gif"
     save(draw(lit_figure(trial), run(trial)), path)
     print(f"{path}: {path.stat().st_size / 1000:.0f} kB")
 

@@ -1,6 +1,6 @@
-"""Renders docs/follow_surface.gif from a run of the `dome` scenario, in real time.
+"""Renders docs/images/follow_surface.gif from a run of the `dome` scenario, in real time.
 
-Without a display: `xvfb-run -a python docs/render_skill.py`.
+Without a display: `xvfb-run -a python docs/plots/render_skill.py`.
 """
 
 from pathlib import Path
@@ -49,6 +49,6 @@ def draw(truths: list[Truth]) -> list[Image.Image]:
 
 
 if __name__ == "__main__":
-    path = Path(__file__).with_name("follow_surface.gif")
+    path = Path(__file__).parents[1] / "images" / "follow_surface.gif"
     save(draw(run()), path)
     print(f"{path}: {path.stat().st_size / 1000:.0f} kB")
