@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array
 
+_PER_JOINT = ("q", "v", "residual", "threshold", "deviation")
 _SLIDING_SPEED = 0.01  # rad/s
 _LARGEST = 1e6  # of any measured value
 _LATEST = 1e12  # s
@@ -33,12 +34,10 @@ class Moments:
     @classmethod
     def of(cls, records: Any, joints: int, starts: ArrayLike, usable: Any = True) -> "Moments":
         """Average from each of `starts` to the next, over the `usable` records that are sound."""
-        q, v, residual, threshold = (
-            records[name][:, :joints] for name in ("q", "v", "residual", "threshold")
-        )
+        q, v, residual, *bounds = (records[name][:, :joints] for name in _PER_JOINT)
         sliding = np.clip(v / _SLIDING_SPEED, -1.0, 1.0)
-        columns = [np.ones((len(q), 1)), records["time"][:, None], q, v, residual, threshold]
-        columns += [threshold / 4, records["external_wrench"], sliding, np.abs(sliding) < 1.0]
+        columns = [np.ones((len(q), 1)), records["time"][:, None], q, v, residual, *bounds]
+        columns += [records["external_wrench"], sliding, np.abs(sliding) < 1.0]
         table = np.hstack(columns)
         sound = (np.abs(table[:, 1]) < _LATEST) & (np.abs(table[:, 2:]) < _LARGEST).all(axis=1)
         kept = (sound & usable)[:, None]

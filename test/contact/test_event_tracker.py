@@ -24,6 +24,7 @@ def records_of(*stretches):
     records = np.zeros(sum(stretch[0] for stretch in stretches), Record.dtype)
     records["time"] = 1e-3 * np.arange(len(records))
     records["q"][:, :6], records["threshold"][:, :6] = BUNDLED.home, [2, 2, 2, 0.5, 0.5, 0.5]
+    records["deviation"] = records["threshold"] / 4
     first = 0
     for length, force, expected in stretches:
         if force is not None:
