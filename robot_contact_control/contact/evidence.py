@@ -1,6 +1,6 @@
 """What the records before and during a contact say about it, and how surely."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ _RECENT_RUNS = np.array([256, 192, 128, 96, 64, 48, 32, 24, 16, 8, 4])  # record
 _FIRST_RUN = 4  # records, as a contact starts
 _LOOK_BACK = (0.04, 0.1)  # s before the flag, when an impact had not yet begun
 _IMPACT_SHARE = 0.6  # of its torque that an impact gains since then
+_FIRST_TRUST = 0.75  # in the first records, whose errors are often far beyond their deviation
 _RINGING_TIME = 0.05  # s
 _SAME_POSE = 0.15  # rad
 _SAME_WAY = 0.9  # the cosine between two torques
@@ -33,6 +34,7 @@ class Evidence:
     noise: Array  # the standard deviation of its error
     wrench: Array | None = None  # the sensor's, at the tool point on base axes
     v: Array | None = None  # the joints' velocity just before
+    trust: float = 1.0  # the power to which the links' probabilities are raised
 
 
 class Onset:
@@ -66,7 +68,7 @@ class Onset:
         if not (self.impact or on_top):
             self._zero[:] = 0.0
         self._before = before[ago <= _LOOK_BACK[1]] if on_top else before
-        self.evidence = self._evidence(during)
+        self.evidence = replace(self._evidence(during), trust=_FIRST_TRUST)
 
     def views(self, records: Any) -> list[Evidence]:
         """Return the views in a `Digest` of the contact, the weightiest first."""

@@ -80,13 +80,13 @@ class Localiser:
         for other in others:
             weights *= self._support(self._fit(other).likelihoods) ** _INDEPENDENCE
             weights /= weights.sum()
-        by_joint = np.bincount(joints, weights / weights.sum())
+        by_joint = np.bincount(joints, weights / weights.sum()) ** first.trust
         joint = int(np.argmax(by_joint))
         weights *= joints == joint
         weights /= weights.sum()
 
         link = str(self._names[np.argmax(np.bincount(self._links, weights))])
-        confidence = float(min(explained * by_joint[joint], 1.0))
+        confidence = float(explained * by_joint[joint] / by_joint.sum())
         pin.forwardKinematics(self._arm.model, self._data, first.q)
         frame, point = self._data.oMi[joint + 1], self._point(weights)
         point = None if point is None else frame.act(point)
