@@ -1,10 +1,8 @@
 """Meet a surface at speed."""
 
 import math
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_contact_control.arrays import Array, as_vector
@@ -12,10 +10,10 @@ from robot_contact_control.errors import SkillError
 from robot_contact_control.kernels.laws.table import Trait, has_trait
 from robot_contact_control.model.kinematics import Kinematics
 from robot_contact_control.parameters.schema import IMPACTS
-from robot_contact_control.robot.moves import come_to_rest, move_while
+from robot_contact_control.robot.moves import come_to_rest
 from robot_contact_control.robot.robot import Robot
-from robot_contact_control.robot.state import RobotState
 from robot_contact_control.skills.compliant.arguments import checked_direction, checked_force
+from robot_contact_control.skills.compliant.arrival import Arrival, await_press
 from robot_contact_control.skills.registry import skill
 
 if TYPE_CHECKING:
@@ -26,25 +24,6 @@ _LEAST_UNCERTAINTY = 0.01  # m, unless the call gives one
 _UNSTATED = next(p.default for p in IMPACTS if p.name == "approach.stiffness")
 _SAME_PLACE = 0.05  # m
 _STIFFER = 2.0  # times the pad's, from which a measured stiffness counts
-_STEADY_SPEED = 0.005  # m/s
-_STEADY_SHARE = 0.1  # of the force
-_STEADY_TIME = 0.04  # s
-_SETTLING_TIME = 3.0  # s, at most
-
-
-@dataclass(frozen=True, eq=False)
-class Strike:
-    """What a strike met. As an array, it is its `position`."""
-
-    position: Array  # of the tool, pressed in
-    speed: float  # m/s just before the hit
-    peak_force: float  # N: the largest in the states, which are 10 ms apart
-    force: float  # N at the end
-    time: float  # s on the plant's clock, at which the hit was felt
-    duration: float  # s from the start until the force was steady
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self.position, dtype)
 
 
 @skill
@@ -58,7 +37,7 @@ def strike(
     stiffness: float | None = None,
     max_impulse: float = math.inf,
     max_jump: ArrayLike | None = None,
-) -> Strike:
+) -> Arrival:
     """Meet a surface at that speed with a padded tool, on a plan made through the impact.
 
     It returns once the tool presses steadily with `force`. The press lasts until the next motion,
@@ -78,7 +57,9 @@ def strike(
         max_impulse=max_impulse,
         max_jump=max_jump,
     )
-    return carry_out(robot, plan)
+    robot.note(f"striking at {plan.speed:g} m/s")
+    robot.follow_strike(plan)
+    return await_press(robot, heading, plan.force)
 
 
 def plan_from_rest(
@@ -95,51 +76,6 @@ def plan_from_rest(
     sag = state.position - Kinematics(robot.arm).tool_pose(start)[0]
     given = robot.arm, robot.parameters, start, sag, position, direction, speed
     return plan_within_limits(*given, load=state.load_mass, **options)
-
-
-def carry_out(robot: Robot, plan: "StrikePlan", missing: str = "") -> Strike:
-    """Follow a plan, and return once its press is steady.
-
-    With a text for `missing`, raise that at the end of the window, and do not await the fault.
-    """
-    way, began, speeds = plan.direction, robot.state.time, [0.0]
-
-    def pressed(state: RobotState) -> float:
-        return -float(state.external_wrench[:3] @ way)
-
-    def goes_on() -> bool:
-        robot.require_free()
-        state = robot.state
-        if state.command_serial >= robot.serial and state.blocked:
-            raise SkillError(state.message)
-        dropped = np.linalg.norm(state.target_wrench) < 0.01 * plan.force and not state.zeroing
-        if state.command_serial >= robot.serial and dropped:
-            raise SkillError("another command has ended the strike")
-        speeds.append(float(state.twist[:3] @ way))
-        return state.command_serial < robot.serial or not state.in_contact
-
-    def is_clear() -> bool:
-        clear = goes_on()
-        if clear and missing and (robot.state.position - plan.position) @ way > plan.uncertainty:
-            raise SkillError(missing)
-        return clear
-
-    robot.note(f"coming in at {plan.speed:.3g} m/s")
-    robot.follow_strike(plan)
-    move_while(robot, is_clear)
-    hit = steady_since = robot.state.time
-    arrival, peak = max(speeds[-4:]), 0.0
-    while (state := robot.state).time < steady_since + _STEADY_TIME:
-        goes_on()
-        peak, error = max(peak, pressed(state)), abs(pressed(state) - plan.force)
-        wrong = state.has_sensor and error > max(_STEADY_SHARE * plan.force, 0.5)
-        if wrong or abs(speeds[-1]) > _STEADY_SPEED:
-            steady_since = state.time
-        if state.time > hit + _SETTLING_TIME:
-            raise SkillError(f"the force has not settled within {_SETTLING_TIME:g} s of the hit")
-        robot.tick()
-    robot.note(f"pressing with {plan.force:g} N")
-    return Strike(state.position, arrival, peak, pressed(state), hit, steady_since - began)
 
 
 def _likely_stiffness(robot: Robot, position: Array) -> float:

@@ -1,6 +1,8 @@
 """Move until contact."""
 
 import math
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,22 +19,23 @@ from robot_contact_control.skills.compliant.arguments import (
     checked_force,
     room_under,
 )
+from robot_contact_control.skills.compliant.arrival import await_press, pressed
 from robot_contact_control.skills.compliant.gains import gentle_speed
 from robot_contact_control.skills.compliant.landing import go_to, land
 from robot_contact_control.skills.compliant.tool import compliant
 from robot_contact_control.skills.compliant.vectors import along
 from robot_contact_control.skills.registry import skill
-from robot_contact_control.skills.strike import carry_out, plan_from_rest
+from robot_contact_control.skills.strike import plan_from_rest
 
 if TYPE_CHECKING:
     from robot_contact_control.hybrid.arms.strike import StrikePlan
 
-_CLEARANCE = 0.002  # m before the uncertainty, since a soft arm stops roughly
+_SERVO_CLEARANCE, _SPRING_CLEARANCE = 0.001, 0.012  # m before the uncertainty, at which to stop
 _WORTH_TRAVELLING = 0.004  # m
-_CREEPING_SPEED = 0.02  # m/s, the most at which the compliant tool lands
-_WORTH_STRIKING = 1.5  # times the creeping speed
+_CREEPING = 0.02  # m/s, the most at which the compliant tool lands
 _IMPACT_SHARE = 0.7  # of `approach.force_limit`
-_LEAST_HEADROOM = 1.5  # of that limit, over the force
+_WORTH_STRIKING = 2.0  # times the force; a guarded approach hits with less, so as not to bounce
+_MOST_UNCERTAINTY = 0.5  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,35 @@ class Touch:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.position, dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class _Way:
+    """The surface is between `clear` and `distance` from `start`."""
+
+    start: Array
+    heading: Array
+    clear: float
+    distance: float
+    force: float
+
+    @property
+    def missing(self) -> str:
+        return f"there is no surface within {1e3 * self.distance:g} mm"
+
+    def left(self, robot: Robot) -> float:
+        return max(self.distance - float((robot.state.position - self.start) @ self.heading), 1e-4)
+
+    def travel(self, robot: Robot, clearance: float) -> None:
+        """Go fast through the part that is clear, where any contact causes the reflex."""
+        if self.clear - clearance > _WORTH_TRAVELLING:
+            goal = self.start + (self.clear - clearance) * self.heading
+            go_to(robot, goal, speed=room_under(robot, "limits.speed"))
+
+    def result(self, state: RobotState, force: float, began: float) -> Touch:
+        stiffness = state.surface_stiffness
+        surface = state.position - self.heading * (force / stiffness if stiffness else 0.0)
+        return Touch(surface, float((surface - self.start) @ self.heading), force, stiffness, began)
 
 
 @skill
@@ -70,65 +102,90 @@ def touch(
     duration = within("duration", duration, 0, 3600)
     doubt = robot.parameters["approach.uncertainty"] if uncertainty is None else uncertainty
     doubt = within("uncertainty", doubt, 0, 2)
-    clear = 0.0 if expected is None else within("expected", expected, 0, distance) - doubt
-    if clear - _CLEARANCE > _WORTH_TRAVELLING:
-        speed = room_under(robot, "limits.speed")
-        go_to(robot, start + (clear - _CLEARANCE) * heading, speed=speed)
-    left = distance - float((robot.state.position - start) @ heading)
-    missing = f"there is no surface within {1e3 * distance:g} mm"
-
-    def result(state: RobotState, pressed: float, began: float) -> Touch:
-        stiffness = state.surface_stiffness
-        surface = state.position - heading * (pressed / stiffness if stiffness else 0.0)
-        return Touch(surface, float((surface - start) @ heading), pressed, stiffness, began)
-
-    if plan := _quick_plan(robot, heading, left, force):
+    clear = 0.0 if expected is None else max(within("expected", expected, 0, distance) - doubt, 0)
+    way = _Way(start, heading, clear, distance, force)
+    if landing := _cycles_landing(robot, way):
         try:
-            carry_out(robot, plan, missing)
+            with landing:
+                await_press(robot, heading, force, way.left(robot), way.missing)
+                began = robot.state.time
+                robot.sleep(duration)
+                found = way.result(robot.state, pressed(robot, heading), began)
         except SkillError:
             robot.finish()
             raise
-        began = robot.state.time
-        robot.sleep(duration)
-        found = result(robot.state, -float(robot.state.external_wrench[:3] @ heading), began)
         with compliant(robot, force) as tool:
             tool.touching, tool.away = True, -heading
         return found
 
+    if not robot.state.in_contact:  # so it takes positions, or has no way worth travelling
+        way.travel(robot, _SERVO_CLEARANCE)
     with compliant(robot, force) as tool:
-        if not land(tool, heading, max(left, 1e-4), force):
-            raise tool.error(missing)
+        if not land(tool, heading, way.left(robot), force):
+            raise tool.error(way.missing)
         robot.note(f"pressing with {force:g} N")
         began = tool.state.time
         for _ in tool.ticks(duration):
             if (tool.position - start) @ heading > distance + 0.01:
                 raise tool.error("the surface has given way")
             tool.drive(force=tool.push(heading, force, 0.005), free=along(heading))
-        return result(tool.state, tool.pressed(heading), began)
+        return way.result(tool.state, tool.pressed(heading), began)
 
 
-def _quick_plan(robot: Robot, heading: Array, distance: float, force: float) -> "StrikePlan | None":
-    """Return a strike whose window is the whole distance, if that is quicker than creeping.
-
-    It needs a sensor, since the joints feel a moving tool's contact only above the usual limit.
-    """
+def _cycles_landing(robot: Robot, way: _Way) -> AbstractContextManager[None] | None:
+    """Return the cycle's own way to land an arm that takes torques, if that is quicker."""
     state, values = robot.state, robot.parameters
-    limit = min(values["approach.force_limit"], room_under(robot, "limits.force"))
-    torques = values["robot.command_interface"] != "position"
-    if not (torques and state.has_sensor) or state.in_contact or limit < _LEAST_HEADROOM * force:
+    if values["robot.command_interface"] == "position" or state.in_contact:
         return None
+    limit = min(values["approach.force_limit"], room_under(robot, "limits.force"))
+    if state.has_sensor and _IMPACT_SHARE * limit > _WORTH_STRIKING * way.force:
+        way.travel(robot, _SPRING_CLEARANCE)
+        if plan := _quick_plan(robot, way, limit):
+            return _striking(robot, plan)
+    if way.clear > _WORTH_TRAVELLING or gentle_speed(robot, way.heading, way.force) > _CREEPING:
+        return _approaching(robot, way)
+    return None
+
+
+@contextmanager
+def _approaching(robot: Robot, way: _Way) -> Iterator[None]:
+    """The guarded approach steers the tool itself, which a soft spring would leave mm off."""
+    limit, half = robot.parameters["approach.force_limit"], (way.distance - way.clear) / 2
+    values = {
+        "approach.force": way.force,
+        "approach.force_limit": limit if limit > way.force else 2 * way.force,
+        "approach.uncertainty": min(half, _MOST_UNCERTAINTY),
+    }
+    with robot.using(values):
+        middle = way.clear + values["approach.uncertainty"]
+        robot.approach(way.start + middle * way.heading, way.heading)
+        yield
+
+
+@contextmanager
+def _striking(robot: Robot, plan: "StrikePlan") -> Iterator[None]:
+    robot.follow_strike(plan)
+    yield
+
+
+def _quick_plan(robot: Robot, way: _Way, limit: float) -> "StrikePlan | None":
+    """Return a strike whose window is all that is left of the way, unless it is refused.
+
+    It needs a sensor, since the joints feel a moving tool's contact only late.
+    """
     from robot_contact_control.hybrid.arms.strike import StrikeRefused  # slow to import
     from robot_contact_control.planning.strikes import tool_mass
 
-    stiffness, end = values["approach.stiffness"], state.position + distance * heading
+    state, values, heading = robot.state, robot.parameters, way.heading
+    end, half = way.start + way.distance * heading, way.left(robot) / 2
     mass = tool_mass(robot.arm, values, state.q, heading) + state.load_mass
-    speed = _IMPACT_SHARE * limit / math.sqrt(stiffness * mass)
+    speed = _IMPACT_SHARE * limit / math.sqrt(values["approach.stiffness"] * mass)
     speed = min(speed, room_under(robot, "limits.speed"))
-    while speed > _WORTH_STRIKING * min(gentle_speed(robot, heading, force), _CREEPING_SPEED):
+    while speed > max(gentle_speed(robot, heading, way.force), _CREEPING):
         try:
-            plan = plan_from_rest(robot, end, heading, speed, force=force, uncertainty=0.0)
+            plan = plan_from_rest(robot, end, heading, speed, force=way.force, uncertainty=0.0)
         except StrikeRefused as refusal:
             speed = min(refusal.fastest, 0.9 * speed)
-            continue
-        return replace(plan, position=end - distance / 2 * heading, uncertainty=distance / 2)
+        else:
+            return replace(plan, position=end - half * heading, uncertainty=half)
     return None
