@@ -125,12 +125,13 @@ def touch(arm, kind, seed, plant="realistic"):
     trial = Trial(rig, FAR + offset, stiffness=10**power, friction=friction)
     if stated := seed % 2:
         trial.robot.set_parameters({"approach.stiffness": 1.3 * 10**power})
-    found = trial.run("touch", distance=FAR + 0.01, expected=FAR, duration=0.3)
+    said = (rig.point(-FAR * Z) - trial.robot.state.position) @ trial.way
+    found = trial.run("touch", distance=said + 0.01, expected=said, duration=0.3)
     if trial.error:
         return trial.error, {}
     figures = {
         "peak_N": rig.peak,
-        "miss_mm": 1e3 * abs(found.distance - FAR - offset),
+        "miss_mm": 1e3 * abs(found.distance - said - offset),
         "force_error_N": abs(np.interp(found.time + 0.28, trial.time, trial.force) - FORCE),
         "stated_s" if stated else "unstated_s": found.time - trial.began,
     }
