@@ -35,6 +35,7 @@ _WORTH_TRAVELLING = 0.004  # m
 _CREEPING = 0.02  # m/s, the most at which the compliant tool lands
 _IMPACT_SHARE = 0.7  # of `approach.force_limit`
 _WORTH_STRIKING = 2.0  # times the force; a guarded approach hits with less, so as not to bounce
+_SOFT_MARGIN, _RIGID = 2.5, 1e6  # on a stiffness under this, the press adds to the impact's peak
 _MOST_UNCERTAINTY = 0.5  # m
 
 
@@ -138,20 +139,25 @@ def _cycles_landing(robot: Robot, way: _Way) -> AbstractContextManager[None] | N
     if values["robot.command_interface"] == "position" or state.in_contact:
         return None
     limit = min(values["approach.force_limit"], room_under(robot, "limits.force"))
-    if state.has_sensor and _IMPACT_SHARE * limit > _WORTH_STRIKING * way.force:
+    soft, far = (
+        gentle_speed(robot, way.heading, way.force) > _CREEPING,
+        way.clear > _WORTH_TRAVELLING,
+    )
+    needed = way.force if soft and not far else _WORTH_STRIKING * way.force
+    if state.has_sensor and _IMPACT_SHARE * limit > needed:
         way.travel(robot, _SPRING_CLEARANCE)
         if plan := _quick_plan(robot, way, limit):
             return _striking(robot, plan)
-    if way.clear > _WORTH_TRAVELLING or gentle_speed(robot, way.heading, way.force) > _CREEPING:
-        return _approaching(robot, way)
-    return None
+    return _approaching(robot, way) if soft or far else None
 
 
 @contextmanager
 def _approaching(robot: Robot, way: _Way) -> Iterator[None]:
     """The guarded approach steers the tool itself, which a soft spring would leave mm off."""
     limit, half = robot.parameters["approach.force_limit"], (way.distance - way.clear) / 2
+    stiffness = robot.parameters["approach.stiffness"]
     values = {
+        "approach.stiffness": max(stiffness, min(_SOFT_MARGIN * stiffness, _RIGID)),
         "approach.force": way.force,
         "approach.force_limit": limit if limit > way.force else 2 * way.force,
         "approach.uncertainty": min(half, _MOST_UNCERTAINTY),
@@ -181,7 +187,7 @@ def _quick_plan(robot: Robot, way: _Way, limit: float) -> "StrikePlan | None":
     mass = tool_mass(robot.arm, values, state.q, heading) + state.load_mass
     speed = _IMPACT_SHARE * limit / math.sqrt(values["approach.stiffness"] * mass)
     speed = min(speed, room_under(robot, "limits.speed"))
-    while speed > max(gentle_speed(robot, heading, way.force), _CREEPING):
+    while speed > gentle_speed(robot, heading, way.force):
         try:
             plan = plan_from_rest(robot, end, heading, speed, force=way.force, uncertainty=0.0)
         except StrikeRefused as refusal:

@@ -152,13 +152,16 @@ def test_a_surface_that_a_touch_has_found_hard_is_not_struck():
             strike(robot)
 
 
-def test_a_touch_on_a_soft_surface_is_as_quick_as_its_force_limit_allows():
-    with Robot.simulate(scene=[pad(-0.03)], parameters={"approach.stiffness": 5e3}) as robot:
+@pytest.mark.parametrize(("limit", "time"), [(20, 0.8), (50, 0.4)])
+def test_a_touch_on_a_soft_surface_is_as_quick_as_its_force_limit_allows(limit, time):
+    values = {"approach.stiffness": 5e3, "approach.force_limit": limit}
+    with Robot.simulate(scene=[pad(-0.03)], parameters=values) as robot:
         forces = []
         robot.on_tick.append(lambda state: forces.append(true_force(robot)))
         found = robot.run("touch", direction=DOWN, distance=0.05, duration=0.1)
-        assert found.distance == pytest.approx(0.03, abs=0.002) and found.time < 1.2
-        assert 9 < max(forces) < 20
+        assert found.distance == pytest.approx(0.03, abs=0.002)
+        assert 0.01 * np.flatnonzero(forces)[0] < time  # creeping takes 1.5 s
+        assert 0.45 * limit < max(forces) < limit
         with pytest.raises(SkillError, match="no surface within 10 mm"):
             robot.run("touch", direction=-DOWN, distance=0.01)
         assert not (robot.state.latched or robot.state.leased or true_force(robot))
