@@ -30,7 +30,8 @@ from robot_contact_control.skills.strike import plan_from_rest
 if TYPE_CHECKING:
     from robot_contact_control.hybrid.arms.strike import StrikePlan
 
-_SERVO_CLEARANCE, _SPRING_CLEARANCE = 0.001, 0.012  # m before the uncertainty, at which to stop
+_FLEX = 0.0015  # m by which elastic gears may carry the tool ahead of its encoders
+_SPRING_CLEARANCE = 0.01  # m, since a soft spring ends a move roughly
 _WORTH_TRAVELLING = 0.004  # m
 _CREEPING = 0.02  # m/s, the most at which the compliant tool lands
 _IMPACT_SHARE = 0.7  # of `approach.force_limit`
@@ -103,8 +104,8 @@ def touch(
     duration = within("duration", duration, 0, 3600)
     doubt = robot.parameters["approach.uncertainty"] if uncertainty is None else uncertainty
     doubt = within("uncertainty", doubt, 0, 2)
-    clear = 0.0 if expected is None else max(within("expected", expected, 0, distance) - doubt, 0)
-    way = _Way(start, heading, clear, distance, force)
+    near = 0.0 if expected is None else within("expected", expected, 0, distance) - doubt - _FLEX
+    way = _Way(start, heading, max(near, 0.0), distance, force)
     if landing := _cycles_landing(robot, way):
         try:
             with landing:
@@ -120,7 +121,7 @@ def touch(
         return found
 
     if not robot.state.in_contact:  # so it takes positions, or has no way worth travelling
-        way.travel(robot, _SERVO_CLEARANCE)
+        way.travel(robot, 0.0)
     with compliant(robot, force) as tool:
         if not land(tool, heading, way.left(robot), force):
             raise tool.error(way.missing)
