@@ -38,10 +38,10 @@ def test_a_drawn_scene(case, arm, kind):
 
 
 def test_a_touch_returns_the_surface_and_leaves_the_arm_as_it_was():
-    with Robot.simulate(scene=[TABLE]) as robot:
+    with Robot.simulate(scene=[TABLE], plant="rigid") as robot:  # gears would add their give
         before = robot.parameters
         found = robot.run("touch", direction=DOWN, distance=0.01)
-        assert np.asarray(found) == pytest.approx([0.5, 0, 0.297], abs=1e-3)  # gears sag
+        assert np.asarray(found) == pytest.approx([0.5, 0, 0.297], abs=3e-4)
         assert found.stiffness == pytest.approx(1e5, rel=0.25)
         with pytest.raises(SkillError, match="no surface within 2 mm"):
             robot.run("touch", direction=[0, 0, 1], distance=0.002)
