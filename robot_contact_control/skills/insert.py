@@ -18,12 +18,13 @@ from robot_contact_control.skills.compliant.landing import land
 from robot_contact_control.skills.compliant.rim import Rim
 from robot_contact_control.skills.compliant.seating import SHORT, work_in
 from robot_contact_control.skills.compliant.tool import LinkHitError, Tool, compliant
-from robot_contact_control.skills.compliant.vectors import across, unit
+from robot_contact_control.skills.compliant.vectors import across, length, unit
 from robot_contact_control.skills.registry import skill
 
 _BEARINGS = (0.0, math.pi, 0.75 * math.pi)  # rad from the tool's diagonal, of each try's tilt
 _IN_HOLE = 0.002  # m below the rim
 _BEYOND = 0.001  # m by which the peg may go deeper
+_SHIFTING_SPEED = 0.005  # m/s
 _WRIST = "the wrist or the gripper has hit the socket; let the part stick out further"
 
 
@@ -75,6 +76,7 @@ def _find_and_enter(
     force: float,
     reach: float,
     tip: float | None,
+    retries: int = 1,
 ) -> float:
     """Return the rim's place along the axis, once the part is seated."""
     start, note = tool.position, tool.robot.note
@@ -88,9 +90,14 @@ def _find_and_enter(
         note("the part is in the hole already")
         tool.away, level = None, rim.level - fallen
         work_in(tool, axis, force, level + reach + depth, math.inf)
-        if tool.along(axis) - level < depth - SHORT:
-            raise tool.error(_stuck(tool.along(axis) - level, depth))
-        return tool.along(axis) - depth
+        if (reached := tool.along(axis) - level) > depth - SHORT:
+            return tool.along(axis) - depth
+        if not retries or reached - fallen > _IN_HOLE:
+            raise tool.error(_stuck(reached, depth))
+        note("only its corners may have caught; landing beside them")
+        _shift(tool, -reached * axis, rim.upright)
+        _shift(tool, _IN_HOLE * diagonal, rim.upright)
+        return _find_and_enter(tool, axis, depth, radius + _IN_HOLE, force, reach, 0.0, retries - 1)
     caught = False
     for bearing in _BEARINGS:
         note(f"searching within {1e3 * radius:g} mm, with the part tilted")
@@ -111,6 +118,12 @@ def _find_and_enter(
     if caught:
         raise tool.error("the part catches on an edge, but finds no hole that it fits")
     raise tool.error(f"there is no hole within {1e3 * radius:g} mm; or else {_WRIST}")
+
+
+def _shift(tool: Tool, way: Array, rotation: Array) -> None:
+    seconds = max(0.3, length(way) / _SHIFTING_SPEED)
+    for _ in tool.ticks(seconds):
+        tool.drive(way / seconds, 3 * pin.log3(rotation @ tool.aimed_rotation.T))
 
 
 def _stuck(reached: float, depth: float) -> str:

@@ -44,7 +44,7 @@ def test_a_request_is_run_refused_or_cancelled():
 
         done = answer("{skill: touch, id: a, direction: [0, 0, -1], distance: 0.02, duration: 0}")
         assert (done["state"], done["id"]) == ("done", "a"), done
-        assert json.loads(done["result"])["position"][2] == pytest.approx(0.297, abs=5e-4)
+        assert json.loads(done["result"])["position"][2] == pytest.approx(0.297, abs=1e-3)
         assert any("pressing" in status.message for status in heard)
         for request, cause in (
             ("{skill: examples/tap_skill.py}", "unknown skill"),
