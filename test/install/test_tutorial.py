@@ -28,7 +28,7 @@ def install(source, folder):
         variables.pop(name, None)
     variables.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None)
     build, from_wheel, from_git = blocks(DOCS / "install.md", "sh")[1].text.splitlines()
-    lines = {"wheel": [build, from_wheel], "git": [from_git.replace("URL", "file://$PWD")]}
+    lines = {"wheel": [build, from_wheel], "git": ["URL=file://localhost$PWD", from_git]}
     script = [f"git clone --quiet {ROOT} clone", "cd clone", *lines[source], "cd ..", "rm -r clone"]
     subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
     quick = {**variables, "PIP_NO_COMPILE": "0"}  # pip reads that as --no-compile
