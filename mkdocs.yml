@@ -48,6 +48,7 @@ nav:
       - own_laws.md
   - Teleoperate and learn:
       - teleoperation.md
+      - lerobot.md
       - learning.md
   - Test and inspect:
       - scenarios.md

@@ -48,11 +48,26 @@ def lerobot(command, **options):
         importlib.import_module(f"lerobot.scripts.lerobot_{command}").main()
 
 
-def record(root, episodes, seconds, robot, name="wipe", fps=FPS, **source):
+def record(root, episodes, frames, robot, name="wipe", fps=FPS, **source):
+    """End each episode as the arrow key does, so that a busy computer records as many frames."""
+    from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+    events = dict.fromkeys(["exit_early", "rerecord_episode", "stop_recording"], False)
+    add_frame = LeRobotDataset.add_frame
+
+    def count(dataset, frame):
+        add_frame(dataset, frame)
+        events["exit_early"] = dataset.episode_buffer["size"] >= frames
+
     dataset = {"repo_id": f"local/{name}", "root": root, "single_task": "wipe", "fps": fps}
-    dataset |= {"num_episodes": episodes, "episode_time_s": seconds, "reset_time_s": 0}
+    dataset |= {"num_episodes": episodes, "episode_time_s": 600, "reset_time_s": 0}
     dataset |= {"push_to_hub": False, "vcodec": "h264"}
-    lerobot("record", robot=robot, dataset=dataset, play_sounds=False, **source)
+    keyboard = "lerobot.scripts.lerobot_record.init_keyboard_listener"
+    with (
+        mock.patch(keyboard, lambda: (None, events)),
+        mock.patch.object(LeRobotDataset, "add_frame", count),
+    ):
+        lerobot("record", robot=robot, dataset=dataset, play_sounds=False, **source)
 
 
 def load(root):
@@ -115,15 +130,15 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("stages", nargs="+", choices=["record", "replay", "train", "evaluate"])
     parser.add_argument("--episodes", type=int, default=20)
-    parser.add_argument("--seconds", type=float, default=4.5)
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--frames", type=int, default=45)
+    parser.add_argument("--steps", type=int, default=800)
     parser.add_argument("--seed", type=int, default=80000)
     parser.add_argument("--plant", default="realistic")
     given = parser.parse_args()
     data, trained, sizes = (
         given.folder / "data",
         given.folder / "act",
-        (given.episodes, given.seconds),
+        (given.episodes, given.frames),
     )
     robot = ROBOT | {"plant": given.plant, "seed": given.seed, "vary": True}
     if "record" in given.stages:

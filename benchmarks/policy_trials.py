@@ -31,9 +31,10 @@ def summary(result):
 
 def forked_trial(job):
     """Return the summary of the baseline and of each policy."""
-    case, seed, policies = job
+    case, plant, seed, policies = job
     scenario = load_scenario("pick-and-place")
-    trial = Trial.prepare(scenario, seed=seed, ranges=replace(scenario.ranges, **CASES[case]))
+    ranges = replace(scenario.ranges, **CASES[case])
+    trial = Trial.prepare(scenario, plant=plant, seed=seed, ranges=ranges)
     outcomes, answer = {}, None
 
     def fork(_):
@@ -86,6 +87,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=CASES)
     parser.add_argument("--policies", nargs="+", default=["bundled"], metavar="FILE")
+    parser.add_argument("--plant", default="realistic")
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--workers", type=int)
@@ -93,8 +95,9 @@ def main():
     arguments = parser.parse_args()
     policies = {name: load_policy(name) for name in arguments.policies}
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.trials)
-    jobs = {str(seed): (arguments.case, seed, policies) for seed in seeds}
+    jobs = {str(seed): (arguments.case, arguments.plant, seed, policies) for seed in seeds}
     settings = {"policies": {name: policy.to_text() for name, policy in policies.items()}}
+    settings["plant"] = arguments.plant
     with Store(f"{arguments.out}/{arguments.case}", settings) as store:
         done = run_jobs(forked_trial, jobs, store, workers=arguments.workers, console=progress)
     if errors := [f"seed {key}: {job.error}" for key, job in done.items() if job.error]:

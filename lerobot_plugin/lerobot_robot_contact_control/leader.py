@@ -1,5 +1,6 @@
 """The teleoperator `contact_control_leader`: a live arm that a hand guides, with force feedback."""
 
+import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from robot_contact_control.learning.leader import (
 )
 from robot_contact_control.robot.robot import Robot
 
+_GAP = 0.4  # s between two actions, after which the leader may be anywhere
 _SLOW_FRAME = 2  # periods that a frame may add to the round trip
 
 
@@ -44,7 +46,7 @@ class LeaderArm(PoseTeleoperator):
         self.config, self._delay = config, within("delay", config.delay, 0.0, LONGEST_DELAY)
         self._robot: Robot | None = None
         self._pair: tuple[Leader, ContactControl] | None = None
-        self._stack, self._engaged = ExitStack(), False
+        self._stack, self._engaged, self._asked = ExitStack(), False, 0.0
 
     @property
     def is_connected(self) -> bool:
@@ -64,9 +66,9 @@ class LeaderArm(PoseTeleoperator):
             try:
                 follower.arm.require_free()
                 state, stiffness = follower.arm.state, follower.driver.stiffness
-                if not self._engaged:
+                if not self._engaged or time.monotonic() - self._asked > _GAP:
                     leader.engage(state)
-                self._engaged = True
+                self._engaged, self._asked = True, time.monotonic()
                 if (late := unanswered_for(leader.robot)) > 2 * self._delay + SILENCE:
                     raise SkillError(f"the link to the leader has been silent for {late:.2f} s")
                 leader.feel(Touch.of(state))

@@ -14,7 +14,7 @@ from lerobot.robots import RobotConfig
 from lerobot.utils.decorators import check_if_already_connected, check_if_not_connected
 
 from lerobot_robot_contact_control.attention import Announcements, Minder
-from lerobot_robot_contact_control.cameras import SimulatedCamera
+from lerobot_robot_contact_control.cameras import SimulatedCamera, SimulatedCameraConfig
 from lerobot_robot_contact_control.features import ACTIONS, Features
 from robot_contact_control.checks import checked_index, within
 from robot_contact_control.errors import ContactControlError, SkillError, unknown_name
@@ -60,10 +60,11 @@ class ContactControlConfig(RobotConfig):
         within("fps", self.fps, *RATES)
         if self.action not in ACTIONS:
             raise unknown_name("action", self.action, ACTIONS)
-        if self.sim is None and (self.arm or self.config or self.vary):
+        view = any(isinstance(camera, SimulatedCameraConfig) for camera in self.cameras.values())
+        if self.sim is None and (self.arm or self.config or self.vary or view):
             raise ContactControlError(
-                "arm, config and vary describe a simulation; add --robot.sim=SCENE, or leave "
-                "them out to drive the live arm"
+                "arm, config, vary and a contact_control_sim camera describe a simulation; add "
+                "--robot.sim=SCENE, or leave them out to drive the live arm"
             )
 
 
@@ -81,8 +82,6 @@ class ContactControl(LeRobot):
             self._changes = UNCOMPENSATED | self._changes
         self.cameras = make_cameras_from_configs(config.cameras)
         self._views = [c for c in self.cameras.values() if isinstance(c, SimulatedCamera)]
-        if self._views and config.sim is None:
-            raise ContactControlError("a contact_control_sim camera needs --robot.sim=SCENE")
         self.minder = Minder(self._pause)
         self.on_pause: list[Callable[[], object]] = []
         self.episodes = 0  # that LeRobot has announced

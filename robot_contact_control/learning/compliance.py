@@ -1,6 +1,6 @@
 """The parameters with which an arm follows targets that may lie anywhere, inside a table too.
 
-They only ever tighten the user's limits, and the cycle enforces them.
+They only ever tighten the user's limits.
 """
 
 from typing import Any
@@ -24,6 +24,7 @@ _SERVO_MARGIN = 2.5  # on the least damping with which a servo is stable on a su
 _LEVER = 0.15  # m from an axis of turning to what may hit first
 _JOINT_FACTOR = 2.0  # by which a joint may turn faster than the tool
 _HEAVIEST = 3.0  # times the arm's mass, in a direction in which it can hardly move
+_SINGULAR = 100.0  # likewise, in one in which it cannot move at all
 _BOX = "limits.workspace.min", "limits.workspace.max"
 _BOX_MARGIN = 0.0015  # m
 _SLOWEST, _SLOWEST_TURN = 0.005, 0.02  # m/s and rad/s, the least that the limits accept
@@ -91,11 +92,40 @@ def gentle_speeds(robot: Robot, most: float) -> dict[str, Any]:
     }
 
 
+class ImpactBound:
+    """Bounds a hit by any link, where `limits.impact_force` bounds only the tool's.
+
+    Whatever the point and the direction, it peaks below √(k q̇ᵀ M q̇) on a surface of stiffness k.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        values, self._kinematics = robot.parameters, Kinematics(robot.arm)
+        self._most = values["limits.impact_force"] / values["approach.stiffness"] ** 0.5
+        self._armature = np.add(values["robot.armature"], 1e-6)
+        self._least_mobility = np.eye(6) / (_SINGULAR * robot.arm.moving_mass)
+
+    def share(self, q: Array, velocities: Array) -> float:
+        """Return how much of these joint velocities is allowed, up to 1."""
+        mass = self._kinematics.mass_matrix(q, self._armature)
+        return self._within(velocities @ mass @ velocities)
+
+    def share_of_twist(self, q: Array, twist: Array) -> float:
+        """Return how much of this twist of the tool is allowed, up to 1."""
+        jacobian = self._kinematics.tool_jacobian(q)
+        mass = self._kinematics.mass_matrix(q, self._armature)
+        mobility = jacobian @ np.linalg.solve(mass, jacobian.T) + self._least_mobility
+        return self._within(twist @ np.linalg.solve(mobility, twist))
+
+    def _within(self, twice_the_energy: float) -> float:
+        return float(min(1.0, self._most / (abs(twice_the_energy) ** 0.5 + 1e-30)))
+
+
 def inner_box(robot: Robot) -> dict[str, Any]:
     """Return the workspace, less what the true tool may overshoot or sag beyond its encoders."""
     lower, upper = (np.array(robot.parameters[name]) for name in _BOX)
     margin = np.minimum(_BOX_MARGIN, (upper - lower) / 2 - _BOX_MARGIN).clip(0)
-    lower, upper = lower + margin, upper - margin
+    start = robot.state.reference_position.clip(lower, upper)  # to which it must be able to return
+    lower, upper = np.minimum(lower + margin, start), np.maximum(upper - margin, start)
     if upper[2] - robot.parameters["limits.floor"] < 2 * _BOX_MARGIN:
         return {}
     return dict(zip(_BOX, (lower.tolist(), upper.tolist()), strict=True))

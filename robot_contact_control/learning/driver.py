@@ -1,8 +1,9 @@
 """Drives a `Robot` by a policy's actions at a fixed rate, for Gymnasium and for LeRobot."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,10 @@ _NEW_STIFFNESS = 0.01  # the relative change that is worth sending
 _NEW_OPENING = 0.0005  # m
 _CLEARING_TIME = 2.0  # s for a reflex to back off what it has hit
 _RESTING_TIME = 0.3  # s
-_AT_HOME = 1e-4  # rad
+_AT_HOME, _NEAR_HOME = 5e-4, 0.02  # rad or m
+_STALL_TIME = 2.0  # s
+_LAG = 2  # periods by which the reference may trail a stream of poses
+_LEAST_SHARE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,17 @@ def observe(state: RobotState) -> dict[str, Array]:
         "in_contact": np.array([float(state.in_contact)]),
         "stretch": state.reference_position - state.position,
     }
+
+
+def reference_of(state: RobotState) -> pin.SE3:
+    """Return the pose to which the law takes the tool, which has none of the encoders' noise."""
+    return pin.SE3(pin.Quaternion(state.reference_orientation).matrix(), state.reference_position)
+
+
+def way_between(start: pin.SE3, end: pin.SE3) -> Array:
+    """Return the move and the turn from one pose to another, on base axes."""
+    turn = pin.log3(end.rotation @ start.rotation.T)
+    return np.concatenate([end.translation - start.translation, turn])
 
 
 def axes_of(rotation: Array) -> Array:
@@ -109,6 +124,7 @@ class Driver:
             values |= {DIAGONAL: self.stiffness.tolist(), MATRIX: [0.0] * 36}
         self._stack.enter_context(using_while_open(robot, values | compliance.inner_box(robot)))
         self.limits, self.started = robot.parameters, True
+        self._impact = compliance.ImpactBound(robot)
         self.force = compliance.spring_force(robot)
         self.speed, self.turning = values["limits.speed"], values["limits.angular_speed"]
         robot.sleep(self.limits["ramp_time"])
@@ -120,17 +136,17 @@ class Driver:
         self._stack.close()
 
     def send(self, action: Action) -> None:
-        """Command one action. This raises `SkillError` in the safe hold."""
+        """Command one action, or raise in the safe hold. A far pose is neared at a safe twist."""
         state, period = self._prepare(action)
+        twist = action.twist
         if action.pose is not None:
-            position = self._leashed(state, action.pose.translation)
-            self.robot.set_target(position, pin.Quaternion(action.pose.rotation).coeffs())
-        elif action.twist is not None:
-            linear, angular = action.twist.reshape(2, 3)
-            linear = capped(linear, self.speed)
-            linear -= self._too_deep(state, linear, period)
-            twist = [*linear, *capped(angular, self.turning)]
-            self.robot.set_target(twist=twist)
+            aim = pin.SE3(action.pose.rotation, self._leashed(state, action.pose.translation))
+            twist = way_between(reference_of(state), aim) / (_LAG * period)
+            if self._servo or self._impact.share_of_twist(state.q, twist) == 1:
+                self.robot.set_target(aim.translation, pin.Quaternion(aim.rotation).coeffs())
+                return
+        if twist is not None:
+            self.robot.set_target(twist=self._allowed(state, twist, period))
         elif action.joints is not None:
             self.robot.set_target(joint_velocities=self._towards(state, action.joints, period))
 
@@ -140,10 +156,15 @@ class Driver:
         if not poses or len(poses) < len(actions):
             raise ContactControlError("a chunk needs one action or more, and each must be a pose")
         state, _ = self._prepare(actions[0])
+        path = [
+            pin.SE3(p.rotation, self._leashed(state, p.translation, self._servo)) for p in poses
+        ]
+        steps = starmap(way_between, pairwise([reference_of(state), *path]))
+        shares = [self._impact.share_of_twist(state.q, step / self.period) for step in steps]
         self.robot.follow_poses(
-            self.period * np.arange(1, len(poses) + 1),
-            [self._leashed(state, pose.translation, self._servo) for pose in poses],
-            [pin.Quaternion(pose.rotation).coeffs() for pose in poses],
+            np.cumsum(self.period / np.maximum(shares, _LEAST_SHARE)),
+            [pose.translation for pose in path],
+            [pin.Quaternion(pose.rotation).coeffs() for pose in path],
         )
 
     def wait(self, periods: int = 1) -> None:
@@ -168,11 +189,33 @@ class Driver:
         come_to_rest(robot)
         if np.abs(robot.state.reference - home.reference).max() > _AT_HOME:
             # A straight line first: that of the joints may bulge into what the tool has touched.
-            robot.set_target(home.reference_position, home.reference_orientation)
-            come_to_rest(robot)
-            robot.move_joints(home.reference)
+            pose = reference_of(home)
+            self._reach(Action(pose=pose), lambda now: way_between(reference_of(now), pose))
+            if not self._reach(
+                Action(joints=home.reference), lambda now: home.reference - now.reference
+            ):
+                raise SkillError(f"the arm cannot return to its start: {robot.state.message}")
             robot.sleep(_RESTING_TIME)
         self.pause()
+
+    def _reach(self, action: Action, way: Callable[[RobotState], Array]) -> bool:
+        """Repeat an action until its `way` is done, or gets no shorter. Tell whether it is done."""
+        shortest, since = np.inf, self.robot.state.time
+        while (left := length(way(state := self.robot.state))) > _AT_HOME:
+            if left < shortest - _AT_HOME:
+                shortest, since = left, state.time
+            elif state.time > since + _STALL_TIME:
+                return left < _NEAR_HOME
+            self.send(action)
+            self.wait()
+        return True
+
+    def _allowed(self, state: RobotState, twist: Array, period: float) -> Array:
+        linear, angular = twist.reshape(2, 3)
+        linear = capped(linear, self.speed)
+        linear -= self._too_deep(state, linear, period)
+        twist = np.concatenate([linear, capped(angular, self.turning)])
+        return twist * (1.0 if self._servo else self._impact.share_of_twist(state.q, twist))
 
     def _leave_reflex(self) -> None:
         robot = self.robot
@@ -242,6 +285,8 @@ class Driver:
         velocities /= max(1.0, np.max(np.abs(velocities) / most))
         linear, angular = (self._kinematics.tool_jacobian(state.q) @ velocities).reshape(2, 3)
         share = 1 / max(1.0, length(linear) / self.speed, length(angular) / self.turning)
+        if not self._servo:
+            share *= self._impact.share(state.q, share * velocities)
         if (excess := self._too_deep(state, share * linear, period)).any():
             share -= length(excess) / (linear @ unit(excess))
         return np.asarray(share * velocities)

@@ -20,7 +20,7 @@ from robot_contact_control.arrays import Array
 from robot_contact_control.checks import within
 from robot_contact_control.errors import ContactControlError, SkillError
 from robot_contact_control.learning import compliance
-from robot_contact_control.learning.driver import using_while_open
+from robot_contact_control.learning.driver import reference_of, using_while_open, way_between
 from robot_contact_control.parameters.stiffness import stiffness_of
 from robot_contact_control.robot.link import TICK
 from robot_contact_control.robot.lockstep import LockstepLink
@@ -85,7 +85,7 @@ class Leader:
     def engage(self, follower: RobotState) -> None:
         """Pair the leader's present pose with the follower's, so that neither jumps."""
         self.robot.expect_contact()
-        own, other = _reference(state := self.robot.state), _reference(follower)
+        own, other = reference_of(state := self.robot.state), reference_of(follower)
         self._offset, self._turn = (
             other.translation - own.translation,
             own.rotation.T @ other.rotation,
@@ -94,7 +94,7 @@ class Leader:
 
     def pose(self) -> pin.SE3:
         """Return where the follower should be."""
-        own = _reference(self.robot.state)
+        own = reference_of(self.robot.state)
         return pin.SE3(own.rotation @ self._turn, own.translation + self._offset)
 
     def feel(self, touch: Touch) -> None:
@@ -196,7 +196,7 @@ class Pair:
                     raise SkillError(f"both arms hold, because of the {name}: {robot.trouble}")
             if (state := self.leader.state).time != led:
                 pose = self._side.pose()
-                self.to_follower.put(now, (pose, _twist(before, pose, state.time - led)))
+                self.to_follower.put(now, (pose, way_between(before, pose) / (state.time - led)))
                 led, before = state.time, pose
             if (state := self.follower.state).time != followed:
                 followed = state.time
@@ -236,16 +236,6 @@ class Pair:
         for robot in sorted(self._arms.values(), key=unanswered_for):
             with suppress(ContactControlError):
                 command(robot)
-
-
-def _reference(state: RobotState) -> pin.SE3:
-    """Return where the law takes the tool, which has none of the encoders' noise."""
-    return pin.SE3(pin.Quaternion(state.reference_orientation).matrix(), state.reference_position)
-
-
-def _twist(before: pin.SE3, after: pin.SE3, seconds: float) -> Array:
-    turn = pin.log3(after.rotation @ before.rotation.T)
-    return np.concatenate([after.translation - before.translation, turn]) / seconds
 
 
 def _damping_of(follower: Robot, stiffness: float) -> float:

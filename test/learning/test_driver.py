@@ -66,6 +66,34 @@ def test_without_contact_a_touch_is_a_reflex_after_which_the_arm_goes_home():
             driver.go_home()
 
 
+@pytest.mark.parametrize("kind", ["twist", "pose", "chunk"])
+def test_no_link_is_quick_enough_to_hit_steel_beyond_the_force_limit(kind):
+    with Robot.simulate() as robot, closing(Driver(robot, 20)) as driver:
+        driver.start()
+        home, twist = driver.home, np.array([0, 1.0, 1, 1, 1, 0])
+        steps = np.outer(np.linspace(0.01, 0.2, 20), twist)
+        path = [pin.SE3(pin.exp3(s[3:]) @ home.rotation, home.position + s[:3]) for s in steps]
+        if kind == "chunk":
+            driver.send_chunk([Action(pose=pose) for pose in path])
+        for _ in range(10):
+            if kind != "chunk":
+                driver.send(Action(pose=path[-1]) if kind == "pose" else Action(twist=twist))
+            before = robot.state.q
+            driver.wait()
+        v = (robot.state.q - before) / driver.period
+        mass = driver._kinematics.mass_matrix(before, robot.parameters["robot.armature"])
+        assert 30 < np.sqrt(1e6 * v @ mass @ v) < 100
+
+
+def test_an_arm_that_starts_at_the_wall_of_its_box_returns_there():
+    with Robot.simulate() as robot, closing(Driver(robot, 20)) as driver:
+        robot.set_parameters({"limits.workspace.max": robot.state.reference_position})
+        driver.start()
+        act(driver, Action(twist=DOWN), 0.2)
+        driver.go_home()
+        assert robot.state.position == pytest.approx(driver.home.position, abs=0.003)
+
+
 def test_limits_are_only_tightened_and_come_back():
     values = {"limits.speed": 0.01, "impedance.max_wrench": [15.0, 99, 99, 3, 3, 99]}
     with Robot.simulate(parameters=values) as robot:

@@ -147,8 +147,9 @@ def test_a_live_follower_is_led_and_both_hold_when_its_node_falls_silent(rig):
 
         follower.set_parameters({"limits.lease": 0.5, "limits.node_timeout": 2.0})
         try:
-            with pytest.raises(SkillError, match="silent"), Pair(leader, follower, 0.25) as pair:
+            with pytest.raises(SkillError) as lost, Pair(leader, follower, 0.25) as pair:
                 pair.run(30, freeze)
-            assert frozen and leader.state.latched and rig.fault == "client_lost"
+            assert lost.match("link to the follower") and frozen, lost.value
+            assert leader.state.latched and rig.fault == "client_lost"
         finally:
             os.kill(node, signal.SIGCONT)

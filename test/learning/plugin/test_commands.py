@@ -14,7 +14,7 @@ SPRINGY = ROBOT | {"stiffness": True}
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("lerobot") / "data"
-    record(root, 2, 2.0, SPRINGY, fps=QUICK, teleop=WIPER)
+    record(root, 2, 15, SPRINGY, fps=QUICK, teleop=WIPER)
     return root
 
 
@@ -43,7 +43,7 @@ def test_a_policy_trains_on_it_and_drives_the_arm(root, tmp_path):
     train(root, tmp_path / "act", steps=2, batch=2)
     policy = {"path": tmp_path / "act/checkpoints/last/pretrained_model"}
     with watching() as episodes:
-        record(tmp_path / "run", 1, 1.0, SPRINGY, "eval_wipe", QUICK, policy=policy)
+        record(tmp_path / "run", 1, 6, SPRINGY, "eval_wipe", QUICK, policy=policy)
     rows = np.array(episodes[1])
     assert np.ptp(rows[:, 3:6], axis=0).max() > 0.001 and rows[:, 6].max() < 100
 

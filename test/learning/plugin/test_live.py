@@ -41,9 +41,8 @@ def test_a_live_arm_presses_lets_go_in_a_pause_and_gets_its_parameters_back(rig)
             rig.until(lambda: robot.get_observation()["force_z.pos"] > 10, press)
             rig.until(lambda: not rig.record.leased and rig.record.external_wrench[2] < 5)
             assert rig.fault == "none"
-        rig.until(
-            lambda: rig.tool[2] > start["tool_z.pos"] - 0.005, lambda: robot.send_action(start)
-        )
+        down["tool_z.pos"] += 0.05
+        rig.until(lambda: rig.tool[2] > start["tool_z.pos"], press)
     names = ["limits.speed", "robot.friction.compensation"]
     assert list(rig.client.get_parameters(CONTROLLER, names).values()) == [0.5, 1]
     assert rig.fault == "none"
