@@ -86,7 +86,7 @@ def run(seconds, seed, arm="arm6", plant="realistic", surface=1e6, parameters=No
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=600)
-    parser.add_argument("--seed", type=int, default=81000)
+    parser.add_argument("--seed", type=int, default=82000)
     parser.add_argument("--arm", default="arm6")
     parser.add_argument("--plant", default="realistic")
     parser.add_argument("--table", type=float, default=1e6, help="its stiffness, N/m")

@@ -19,6 +19,8 @@ from robot_contact_control.skills.compliant.vectors import between
 
 _SPRING_SHARE = 0.4  # of `limits.force` along each axis, which makes 0.7 along all three at once
 _IMPACT_SHARE = 0.7  # of `limits.force`
+_TOTAL_SHARE = 0.9  # of it, for a hit and the spring together
+_LEAST_IMPACT = 0.25  # of the usual, so that a loaded arm can still move
 _SAG_SHARE = 0.75  # of the spring's bound that the model's errors may use up
 _SERVO_MARGIN = 2.5  # on the least damping with which a servo is stable on a surface
 _LEVER = 0.15  # m from an axis of turning to what may hit first
@@ -100,9 +102,19 @@ class ImpactBound:
 
     def __init__(self, robot: Robot) -> None:
         values, self._kinematics = robot.parameters, Kinematics(robot.arm)
-        self._most = values["limits.impact_force"] / values["approach.stiffness"] ** 0.5
+        self._impact, self._root = (
+            values["limits.impact_force"],
+            values["approach.stiffness"] ** 0.5,
+        )
+        self._total = self._impact * _TOTAL_SHARE / _IMPACT_SHARE
+        self.allow_for(0.0)
         self._armature = np.add(values["robot.armature"], 1e-6)
         self._least_mobility = np.eye(6) / (_SINGULAR * robot.arm.moving_mass)
+
+    def allow_for(self, load: float) -> None:
+        """Leave room for the force of the spring, which adds to that of a hit."""
+        peak = between(_LEAST_IMPACT * self._impact, self._total - load, self._impact)
+        self._most = peak / self._root
 
     def share(self, q: Array, velocities: Array) -> float:
         """Return how much of these joint velocities is allowed, up to 1."""

@@ -250,6 +250,8 @@ class Driver:
                 robot.set_grip(opening, force)
                 self._opening = opening
         state = robot.state
+        spring = self.stiffness[:3] * (state.reference_position - state.position)
+        self._impact.allow_for(length(spring.clip(-self.force, self.force)))
         lasted, self._sent_at = state.time - self._sent_at, state.time
         return state, min(max(lasted, self.period), _LONGEST_PERIOD)
 

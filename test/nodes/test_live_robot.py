@@ -135,6 +135,13 @@ def test_nobody_there_is_said(started):
     assert time.monotonic() - start < 10
 
 
+def test_the_state_is_fresh_after_the_script_has_been_busy(rig):
+    with Robot.connect(rig.session.namespace) as robot:
+        began = robot.state.time
+        rig.run(0.4)
+        assert robot.state.time > began + 0.2
+
+
 def test_a_live_follower_is_led_and_both_hold_when_its_node_falls_silent(rig):
     with Robot.simulate() as leader, Robot.connect(rig.session.namespace) as follower:
         start, node, frozen = rig.tool, rig.session.pids[CONTROLLER], []

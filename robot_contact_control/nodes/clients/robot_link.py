@@ -243,6 +243,7 @@ class RosLink:
             while before != self._taken:
                 before = self._taken
                 self.client.take()
+                self.client.take()  # every second call may only end the executor's round
             self._looked = time.monotonic()
 
     def _take(self, message: String) -> None:
