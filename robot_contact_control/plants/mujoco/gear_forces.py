@@ -25,12 +25,14 @@ _COOLING = 0.1  # of that rate
 _WARM = 0.85  # the warmth that steady work reaches
 
 
-@intrinsic
-def _following(typing: Any, struct: Any, count: Any) -> Any:
+def _offset(typing: Any, struct: Any, count: Any) -> Any:
     """Return the struct that lies `count` places after this one."""
     return struct(struct, types.int64), lambda _, builder, __, given: builder.gep(
         given[0], given[1:]
     )
+
+
+_following: Any = intrinsic(_offset)
 
 
 def update(
