@@ -119,14 +119,14 @@ class ImpactBound:
     def share(self, q: Array, velocities: Array) -> float:
         """Return how much of these joint velocities is allowed, up to 1."""
         mass = self._kinematics.mass_matrix(q, self._armature)
-        return self._within(velocities @ mass @ velocities)
+        return self._within(float(velocities @ mass @ velocities))
 
     def share_of_twist(self, q: Array, twist: Array) -> float:
         """Return how much of this twist of the tool is allowed, up to 1."""
         jacobian = self._kinematics.tool_jacobian(q)
         mass = self._kinematics.mass_matrix(q, self._armature)
         mobility = jacobian @ np.linalg.solve(mass, jacobian.T) + self._least_mobility
-        return self._within(twist @ np.linalg.solve(mobility, twist))
+        return self._within(float(twist @ np.linalg.solve(mobility, twist)))
 
     def _within(self, twice_the_energy: float) -> float:
         return float(min(1.0, self._most / (abs(twice_the_energy) ** 0.5 + 1e-30)))
