@@ -10,6 +10,7 @@ from robot_contact_control.calibration.identify import calibrate
 from robot_contact_control.calibration.motion import smooth, usable
 from robot_contact_control.calibration.sensor import fit_sensor
 from robot_contact_control.calibration.thresholds import with_changes
+from robot_contact_control.commissioning.drives import rotor_inertia
 from robot_contact_control.commissioning.response import Sway
 from robot_contact_control.commissioning.trace import Trace
 from robot_contact_control.commissioning.weight import Weight
@@ -17,7 +18,8 @@ from robot_contact_control.parameters.settings import Settings
 from robot_contact_control.recording.read.samples import Samples
 
 _LIGHTEST = 0.015  # of the moving mass
-_DRIVES = ("robot.armature", "robot.friction.coulomb", "robot.friction.viscous")
+_ARMATURE = "robot.armature"
+_DRIVES = ("robot.friction.coulomb", "robot.friction.viscous")
 
 
 def identify_loads(settings: Settings, swing: Trace, sway: Trace, with_sensor: bool) -> Findings:
@@ -25,7 +27,17 @@ def identify_loads(settings: Settings, swing: Trace, sway: Trace, with_sensor: b
     first = _rough_payload(settings, sway)
     findings = _calibrated(with_changes(settings, first), swing, with_sensor)
     findings.changes = {**first, **findings.changes}
+    findings.estimates.pop(_ARMATURE, None)
+    if findings.changes.pop(_ARMATURE, None) and settings["robot.command_interface"] == "position":
+        findings.changes[_ARMATURE] = _shaken_rotors(settings, sway)
     return findings
+
+
+def _shaken_rotors(settings: Settings, trace: Trace) -> list[float]:
+    """Return a servo's rotor inertias. In so slow a swing, the gears' friction would hide them."""
+    torque = Sway(trace, True).response(trace.effort * settings["robot.effort_scale"], -1)
+    found = rotor_inertia(settings, trace.q.mean(axis=0), torque).round(3)
+    return list(np.where(np.isnan(found), settings[_ARMATURE], found).tolist())
 
 
 def _rough_payload(settings: Settings, trace: Trace) -> dict[str, Any]:

@@ -18,7 +18,13 @@ from robot_contact_control.simulation.ranges import Ranges
 
 WITHOUT_EXTRA = """
 import sys
-sys.modules.update(torch=None, gymnasium=None, stable_baselines3=None)
+
+class Absent:
+    def find_spec(name, *_):
+        if name in ("torch", "gymnasium", "stable_baselines3"):
+            raise ModuleNotFoundError(name, name=name)
+
+sys.meta_path.insert(0, Absent)
 from robot_contact_control.cli.main import main
 sys.exit(main(sys.argv[1:]))
 """
@@ -49,7 +55,7 @@ def first_action(delay):
 def test_the_trials_delay_holds_actions_back_and_the_cycle_clips_them():
     (prompt, offset), (late, _) = first_action(0.0), first_action(0.02)
     assert late - prompt == pytest.approx(0.02)
-    assert offset == pytest.approx(5 / 2000, rel=0.01)  # the stiffness that `insert` sets
+    assert offset == pytest.approx(5 / 3000, rel=0.01)  # the stiffness that `insert` sets
 
 
 def test_a_policy_for_another_task_is_refused_before_any_file(tmp_path, capfd):

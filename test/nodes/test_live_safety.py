@@ -135,8 +135,7 @@ def test_a_single_wrench_persists_and_its_contact_is_announced(rig):
     assert rig.fault == "none" and rig.record.in_contact and rig.record.target_wrench[2] < -9.9
     refusal = rig.trigger("zero")
     assert not refusal.success and "the arm is pressing with" in refusal.message
-    (table,) = TABLE.bodies
-    assert table.stiffness * (TABLE_TOP - rig.tool[2]) > 7
+    assert rig.record.sensor_reading[2] > 7 and abs(TABLE_TOP - rig.tool[2]) < 0.001
     rig.until(lambda: rig.events)
     event = status_values(rig.events[0].status[0])
     assert (event["kind"], event["expected"]) == ("start", "true")

@@ -5,8 +5,10 @@ less noisy than the speeds are. So this test uses no model. It holds the high-pa
 its own recent peaks, and against what the controller's commands could have set off.
 """
 
-from robot_contact_control.kernels.compile.intrinsics import kernel
+from robot_contact_control.kernels.compile.intrinsics import kernel, scratch
+from robot_contact_control.kernels.detection.observer import measured_torque
 from robot_contact_control.kernels.layout.block import Block
+from robot_contact_control.kernels.layout.fields import MAX_JOINTS
 from robot_contact_control.kernels.layout.state import HighPass
 from robot_contact_control.kernels.maths.linalg import clip, smoothing
 
@@ -20,6 +22,8 @@ _PEAKS = 2.0  # times the torque's recent peak
 _KICKS = 3.0  # times that of the joint's own command
 _COUPLING = 1.8  # times what the other joints' commands pass on
 _RATTLE = 1.2  # times its command, in a joint that no weight holds against one side of its play
+_CROSSING = 0.75  # of `detector.threshold`, in such a joint while it turns
+_TURNING_SPEED = 0.05  # rad/s
 
 
 @kernel
@@ -41,9 +45,12 @@ def _threshold(block: Block, joint: int) -> float:
     passed = 0.0
     for k in range(block.chain.joints):
         passed += abs(mass[joint, k]) / mass[k, k] * jump.ringing[k] if k != joint else 0.0
-    loose = clip(1.5 - 0.5 * abs(state.terms.bias[joint]) / (floor + ringing), 0.0, 1.0)
-    commanded = _KICKS * jump.kick[joint] + _COUPLING * passed + _RATTLE * loose * ringing
-    return _FLOOR * floor + _PEAKS * jump.peak[joint] + commanded
+    load = min(abs(state.terms.bias[joint]), abs(jump.torque.level[joint]))
+    loose = clip(1.5 - 0.5 * load / (floor + ringing), 0.0, 1.0)
+    turning = min(1.0, abs(state.detector.slow.velocity[joint]) / _TURNING_SPEED)
+    rattle = loose * (_RATTLE * ringing + _CROSSING * floor * turning)
+    commanded = _KICKS * jump.kick[joint] + _COUPLING * passed
+    return _FLOOR * floor + _PEAKS * jump.peak[joint] + commanded + rattle
 
 
 @kernel
@@ -63,9 +70,10 @@ def jump_level(block: Block, commanding: bool) -> float:
         size = _high_pass(jump.command, j, state.applied[j], on_command, slow) * (1.0 - first)
         jump.kick[j] = max(size, kick * jump.kick[j])
         jump.ringing[j] = max(size, ringing * jump.ringing[j])
+    torque = scratch(MAX_JOINTS)
+    measured_torque(block, torque)
     for j in range(n):
-        torque = state.gains.options.robot_effort_scale[j] * block.measured.torque[j]
-        size = _high_pass(jump.torque, j, torque, on_torque, slow) * (1.0 - first)
+        size = _high_pass(jump.torque, j, torque[j], on_torque, slow) * (1.0 - first)
         if first:
             jump.torque.change[j] = jump.command.change[j] = 0.0
         jump.newest[j] = max(jump.newest[j], size)

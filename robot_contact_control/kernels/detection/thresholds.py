@@ -78,8 +78,10 @@ def update_signals(block: Block) -> None:
         change = abs(quick.drive[j] - detector.baseline.drive[j])
         command = state.applied[j] - state.terms.bias[j] if by_torque else 0.0
         quick.command[j] += share * (command - quick.command[j])
+        commanded = _FEEDBACK * abs(quick.command[j] - detector.baseline.command[j])
+        detector.command_jolt[j] = max(commanded, ringing * detector.command_jolt[j])
         if not detector.in_contact:  # in which the feedback answers the contact itself
-            change = max(change, _FEEDBACK * abs(quick.command[j] - detector.baseline.command[j]))
+            change = max(change, detector.command_jolt[j])
         detector.jolt[j] = max(change, ringing * detector.jolt[j])
 
     detector.age += dt

@@ -198,6 +198,7 @@ class Detector(Struct):
     last_acceleration: Joints
     hysteresis: Joints  # what a hard push may have left behind in each joint's measurement
     jolt: Joints  # the recent peak of the drive's change, which makes elastic joints ring
+    command_jolt: Joints  # likewise of the whole command, which counts once a contact is over
     threshold: Joints  # of the slow test
     steady_error: Joints  # the part of it that model errors cause even in steady motion
     deviation: Joints  # of the residual's slow error

@@ -10,7 +10,7 @@ import math
 from robot_contact_control.arrays import Array
 from robot_contact_control.kernels.compile.intrinsics import kernel, scratch
 from robot_contact_control.kernels.layout.block import Block
-from robot_contact_control.kernels.layout.codes import Fault, Phase, Reflex
+from robot_contact_control.kernels.layout.codes import Fault, Phase, Reflex, Trigger
 from robot_contact_control.kernels.layout.fields import MAX_JOINTS
 from robot_contact_control.kernels.layout.safety import Hold
 from robot_contact_control.kernels.layout.state import State
@@ -46,6 +46,7 @@ LONGEST_WAY = 0.02  # m, unless a retreat is to go further
 _LONGEST_SURE = 0.015  # m
 _CLEARANCE = 0.001  # m beyond where the contact was first felt
 _FEELING_TIME = 0.005  # s from a touch until it is felt
+_SLOW_FEELING = 1.0  # time constants of its filter, which the slow test needs beyond that
 _MEMORY = 0.3  # s after its reference in which a soft arm may still arrive
 _DRIVING_SPEED = 1e-3  # rad/s
 _NEW_PUSH = 10.0  # N of growth that make a new heading the one that presses
@@ -131,6 +132,8 @@ def _plan_retreat(block: Block) -> None:
     drive, hold, reference = state.drive, state.hold, state.reference
     back, twist, since = scratch(MAX_JOINTS), scratch(6), scratch(MAX_JOINTS)
     unseen = _lag(state) + _FEELING_TIME + state.clock.period
+    if state.detector.trigger == Trigger.SLOW:
+        unseen += _SLOW_FEELING / state.detector_gains.detector_slow_gain
     if has_lost_feedback(state):
         unseen += 2.0 * state.gains.options.sensor_timeout
     push = linear(drive.push)

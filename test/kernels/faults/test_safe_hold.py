@@ -227,10 +227,10 @@ def test_a_servo_stops_when_one_joints_torque_freezes_while_it_turns():
 
 def test_an_arm_that_sinks_while_its_target_rises_is_not_driven_further_down():
     rig = Rig("arm6", "rigid", 3, bodies=[table(0.002)], sensor=True)
-    rig.controller.set_parameters({"limits.speed": 0.01, "detector.type": "dual"})
+    rig.controller.set_parameters({"limits.speed": 0.01})
     rig.run(0.15)
     rig.controller.set_target(position=HOME + [0, 0, 0.05])
     rig.run(0.1)
-    rig.plant.push_link(2, [0, 0, 0], [0, 0, -40])
+    rig.plant.push_link(4, [0, 0, 0], [0, 0, -40])
     lowest = rig.run(0.5, lambda rig: rig.controller.cycle.block.output.reference_position[2])
     assert rig.out.phase == "reflex" and lowest.min() > HOME[2] - 0.003

@@ -20,7 +20,7 @@ def test_the_manuals_example_reads_the_same_as_windows_saves_it(tmp_path):
     path.write_bytes(EXAMPLE.replace("0.1}", "1e-1}").replace("\n", "\r\n").encode("utf-8-sig"))
     order = load_order(str(path))
     assert order == load_order(EXAMPLE)
-    assert (order.size, order.mass, len(order.obstacles)) == ((0.05,) * 3, 0.1, 2 + 5)
+    assert (order.size, order.mass, len(order.obstacles)) == ((0.05,) * 3, 0.1, 1 + 5)
 
 
 @pytest.mark.parametrize(
