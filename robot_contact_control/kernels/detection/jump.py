@@ -24,6 +24,7 @@ _COUPLING = 1.8  # times what the other joints' commands pass on
 _RATTLE = 1.2  # times its command, in a joint that no weight holds against one side of its play
 _CROSSING = 0.75  # of `detector.threshold`, in such a joint while it turns
 _TURNING_SPEED = 0.05  # rad/s
+_STICKING = 0.5  # of a joint's inertial torque, which ends at once if friction catches its motor
 
 
 @kernel
@@ -47,8 +48,10 @@ def _threshold(block: Block, joint: int) -> float:
         passed += abs(mass[joint, k]) / mass[k, k] * jump.ringing[k] if k != joint else 0.0
     load = min(abs(state.terms.bias[joint]), abs(jump.torque.level[joint]))
     loose = clip(1.5 - 0.5 * load / (floor + ringing), 0.0, 1.0)
-    turning = min(1.0, abs(state.detector.slow.velocity[joint]) / _TURNING_SPEED)
+    slow = state.detector.slow
+    turning = min(1.0, abs(slow.velocity[joint]) / _TURNING_SPEED)
     rattle = loose * (_RATTLE * ringing + _CROSSING * floor * turning)
+    rattle += _STICKING * slow.sticking[joint] * abs(mass[joint, joint] * slow.acceleration[joint])
     commanded = _KICKS * jump.kick[joint] + _COUPLING * passed
     return _FLOOR * floor + _PEAKS * jump.peak[joint] + commanded + rattle
 

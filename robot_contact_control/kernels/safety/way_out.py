@@ -31,6 +31,7 @@ from robot_contact_control.kernels.maths.linalg import (
     copy,
     dot,
     fill,
+    multiply,
     scale,
     smoothing,
     subtract,
@@ -63,7 +64,20 @@ _AIMING_TIME = 0.015  # s, until the observer has the direction of a hit
 _FORCE_RATE = 100.0  # 1/s
 _USUAL_RATE = 20.0  # 1/s
 _GOING_RATE = 50.0  # 1/s
-_BACKWARD_SPEED = 0.002  # rad/s
+_BACKWARD_SPEED = 0.002  # rad/s or m/s
+_LEAST_SPEED = 0.002  # m/s
+
+
+@kernel
+def _goes_backwards(block: Block) -> bool:
+    """Tell whether the joints or the tool move against their reference, as when the arm sags."""
+    state, n = block.state, block.chain.joints
+    going, velocity, wanted = state.drive.going, state.reference.v, linear(state.reference.twist)
+    if dot(going, velocity, n) < -_BACKWARD_SPEED * math.sqrt(dot(velocity, velocity, n)):
+        return True
+    moved = scratch(3)
+    multiply(state.terms.jacobian, going, moved, 3, n)
+    return inner(linear(moved), wanted) < -_BACKWARD_SPEED * max(norm(wanted), _LEAST_SPEED)
 
 
 @kernel
@@ -76,12 +90,11 @@ def follow_drive(block: Block) -> None:
     drive.age += 0.0 if drive.touching else state.clock.dt
     if first:
         copy(state.compliant.position if by_position else state.terms.position, drive.position, 3)
-    # An arm that sags or is pushed against its reference does not meet what lies ahead of that.
     approach(block.measured.v, smoothing(_GOING_RATE, state.clock.dt), drive.going, n)
-    backwards = -_BACKWARD_SPEED * math.sqrt(dot(velocity, velocity, n))
-    follows = by_position or dot(drive.going, velocity, n) >= backwards
-    if first and not follows:
-        fill(0.0, drive.heading, n)
+    follows = by_position or not _goes_backwards(block)
+    if first and not follows:  # it meets what lies ahead of itself, not of its reference
+        copy(drive.going, drive.heading, n)
+        drive.force, drive.age = state.contact_force, 0.0
     if drive.age > _MEMORY:
         fill(0.0, drive.heading, n)
         fill(0.0, drive.push, 3)
