@@ -30,7 +30,8 @@ _SETTLING_TIME = 0.1  # s
 _STALL_TIME = 10.0  # s
 _PROGRESS = 1e-3  # rad or m at any joint
 _GRIP_TIME = 10.0  # s
-_EASING = 0.002  # m
+_EASING, _EASING_TIME, _MOST_EASINGS = 0.002, 0.15, 4  # m, and s
+_EASED = 1.5  # N
 _LEAST_PUSH = 0.1  # N
 _AT_WIDTH = 0.002  # m
 
@@ -118,6 +119,19 @@ def grip(robot: "Robot", width: float, force: float) -> None:
         f"the fingers have not reached {width:g} m, nor do they hold anything; check that there "
         "is a gripper, that it opens so far, and that it reports its state",
     )
+
+
+def ease_off(robot: "Robot", step: Array) -> None:
+    """Step back until the force is gone. A weight that the model lacks sets the tool down again."""
+    robot.expect_contact()
+    for _ in range(_MOST_EASINGS):
+        robot.set_target(robot.state.reference_position + step)
+        robot.let_pass(_EASING_TIME)
+        if robot.trouble:
+            return
+        if robot.state.external_wrench[:3] @ step < _EASED * _EASING:
+            break
+    robot.expect_contact(False)
 
 
 def way_off(state: RobotState) -> Array | None:

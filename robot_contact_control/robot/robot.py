@@ -245,8 +245,7 @@ class Robot(Clock):
         free, back = not self.trouble, moves.way_off(self.state) if ease else None
         self.await_own(self._command("release").serial, goes_on=free)
         if back is not None and not (self.in_hook or self.trouble):
-            self.set_target(self.state.reference_position + back)
-            self.let_pass(_LETTING_GO_TIME / 2)
+            moves.ease_off(self, back)
             free = not self.trouble
             self.await_own(self._command("release").serial, goes_on=free)
 

@@ -14,7 +14,7 @@ from robot_contact_control.skills.compliant.estimate import Estimate
 
 _STEADY_SPEED = 0.005  # m/s
 _STEADY_SHARE, _LEAST_BAND = 0.1, 0.5  # of the force, and N
-_STEADY_TIME = 0.04  # s
+_STEADY_STATES = 4  # in a row
 _SETTLING_TIME = 5.0  # s, at most
 _PROGRESS, _STALL_TIME = 5e-4, 10.0  # m, and s
 _FEELING_TICKS = 4  # in which a hit may have slowed the tool before it is felt
@@ -77,15 +77,18 @@ def await_press(
             raise SkillError(f"the arm has stood for {_STALL_TIME:g} s; is its speed slider at 0?")
         robot.tick()
     hit = steady_since = robot.state.time
+    steady = 0
     speed, peak, band = max(speeds[-_FEELING_TICKS:]), 0.0, max(_STEADY_SHARE * force, _LEAST_BAND)
-    while (state := robot.state).time < steady_since + _STEADY_TIME:
+    while True:
         is_clear()
-        peak = max(peak, now := pressed(robot, way))
-        if abs(speeds[-1]) > _STEADY_SPEED or (state.has_sensor and abs(now - force) > band):
-            steady_since = state.time
+        state, felt, steady = robot.state, pressed(robot, way), steady + 1
+        peak = max(peak, felt)
+        if abs(speeds[-1]) > _STEADY_SPEED or (state.has_sensor and abs(felt - force) > band):
+            steady, steady_since = 0, state.time
+        if steady == _STEADY_STATES:
+            break
         if state.time > hit + _SETTLING_TIME:
             raise SkillError(f"the force has not settled within {_SETTLING_TIME:g} s of the hit")
         robot.tick()
     robot.note(f"pressing with {force:g} N")
-    felt = pressed(robot, way)
     return Arrival(state.position, speed, peak, felt, hit, steady_since - start.time)
