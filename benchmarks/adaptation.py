@@ -99,7 +99,7 @@ class Trial:
                 self.rig.controller.set_parameters({"mode": str(mode)})
             self.slow_down(self.random.choice([0.02, 0.1, 0.25, 0.5, 0.5, 0.5]))
             self.run(self.random.uniform(0.3, 2.5))
-        return self._record.contacts - before
+        return int(self._record.contacts - before)
 
     def slow_down(self, speed):
         """Aim anywhere at a speed. A limit far below the present speed would be a fault."""

@@ -77,13 +77,14 @@ def wide_wipe_error(arm, seed, stiffness):
     return float(np.sqrt(np.mean((wipe_forces(arm, seed, stiffness, True)[500:] - 10) ** 2)))
 
 
-def chatter(arm, seed, law, reaction="calm"):
+def chatter(arm, seed, law, reaction="calm", kind="realistic"):
     """Wipe a table, switch to unstable gains, and return the rig and each cycle's force since."""
     parameters = {**STABLE[law], "chatter.reaction": reaction, "limits.force": 1000}
     interface = parameters.get("robot.command_interface", "effort")
     surface, flaws = table(0.006, damping_ratio=0.02), {"delay": 0.008}
     rig = Rig(
         arm,
+        kind,
         seed=seed,
         parameters=parameters,
         bodies=[surface],

@@ -32,7 +32,7 @@ class StopsAt(Obliging):
 
 
 def test_a_torque_arm_is_found_out_although_the_run_is_stopped_twice(tmp_path):
-    driver = driver_of(4, delay=0.006, adds_gravity=False)
+    driver = driver_of(4, delay=0.006, adds_gravity=False, kind="rigid")
     assert driver.hidden.effort == "current"
     write, sent = driver.write, []
 

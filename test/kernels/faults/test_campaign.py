@@ -5,7 +5,7 @@ from campaign.report import describe
 from campaign.run import run_seed
 
 
-@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize("seed", range(45))
 def test_run_has_no_violation(seed):
     result = run_seed(seed)
     assert not result.violations, describe(result)

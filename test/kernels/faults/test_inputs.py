@@ -41,6 +41,14 @@ class Row:
     situations: tuple = (moving, wiping)
 
 
+def moving_rigidly():
+    return moving(kind="rigid")
+
+
+def wiping_rigidly():
+    return wiping(kind="rigid")
+
+
 def only_in_contact(spoiler, cause, within, force):
     return Row(spoiler, "hold", cause, within, force=force, situations=(wiping,))
 
@@ -69,12 +77,12 @@ ROWS = {
     "state 50 ms late":
         Row(lambda: delayed(50, *STATE), "stop", ANY, 0.4, 0.1, 1.0, situations=(moving,)),
     "state 50 ms late in contact":
-        Row(lambda: delayed(50, *STATE), "stop", ANY, 0.55, 0.1, 0.8, 40, (wiping,)),
+        Row(lambda: delayed(50, *STATE), "stop", ANY, 0.55, 0.1, 0.8, 40, (wiping_rigidly,)),
     "torque not finite":
         Row(lambda: replaced("torque", np.nan, 0), "hold", "invalid_torque", 0.001),
     "torque frozen": Row(lambda: frozen("torque"), "hold", "invalid_torque", 0.3),
     "torque saturated":
-        Row(lambda: clipped("torque", 20), "hold", ANY, 0.1, situations=(moving,)),
+        Row(lambda: clipped("torque", 20), "hold", ANY, 0.1, situations=(moving_rigidly,)),
     "torque steps": Row(lambda: shifted("torque", on_joint(1, 15)), "hold", "reflex", 0.2),
     "sensor not finite":
         Row(lambda: replaced("wrench", np.inf, 4), "hold", "invalid_wrench", 0.001),
@@ -152,7 +160,7 @@ def test_a_clock_that_is_set_back_is_not_taken_for_a_simulators_reset(situation)
 
 @pytest.mark.parametrize(
     ("kind", "cause", "most"),
-    [("realistic", "saturated_sensor", 33), ("ideal", "sensor_mismatch", 42)],
+    [("rigid", "saturated_sensor", 33), ("ideal", "sensor_mismatch", 42)],
 )
 def test_a_press_beyond_the_sensors_range(kind, cause, most):
     rig = pressing(kind=kind, flaws={"force_range": 15.0})

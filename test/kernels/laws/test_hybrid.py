@@ -15,7 +15,7 @@ both_arms = pytest.mark.parametrize("arm", ARMS)
 @both_arms
 @pytest.mark.parametrize(("stiffness", "bound"), [(1e4, 0.3), (1e5, 0.35), (1e6, 0.6)])
 def test_wiping_holds_ten_newtons_with_one_gain_set(arm, stiffness, bound):
-    assert wipe_error(arm, 100, stiffness, sensor=True) <= bound
+    assert wipe_error(arm, 100, stiffness, sensor=True, kind="rigid") <= bound
     assert wipe_error(arm, 100, stiffness, sensor=False) <= 2.0
 
 

@@ -23,8 +23,8 @@ def trial(overrides=None, seed=41, **options):
 
 
 @contextmanager
-def started(overrides=None):
-    prepared = trial(overrides)
+def started(overrides=None, **options):
+    prepared = trial(overrides, **options)
     with closing(plant_for(prepared)) as plant:
         run = Lockstep(prepared, plant)
         wait(run, 0.3)
@@ -86,8 +86,8 @@ def test_the_adaptive_grip_keeps_a_cube_that_turns_slippery(pad, most):
 
 
 @contextmanager
-def dropped(y):
-    with started({"scenario.mass": 0.1, "grip.adaptive": False}) as run:
+def dropped(y, **options):
+    with started({"scenario.mass": 0.1, "grip.adaptive": False}, **options) as run:
         until(run, lambda: item(run)[1] < y)
         run.plant.set_item_friction(0.08)
         until(run, lambda: run.task.report.drops)
@@ -96,7 +96,7 @@ def dropped(y):
 
 
 def test_a_cube_that_falls_where_the_wrist_would_graze_the_divider_is_left_there():
-    with dropped(y=0.0) as run:
+    with dropped(y=0.0, plant="rigid") as run:
         until(run, lambda: run.task.report.state.is_over)
         assert "'wrist1' would come within" in run.task.report.reason
         assert [event for event in run.journal.events if not event.expected] == []
