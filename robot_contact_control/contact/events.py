@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from robot_contact_control.arrays import Array
-from robot_contact_control.contact.evidence import Onset
+from robot_contact_control.contact.evidence import RINGING_TIME, Onset
 from robot_contact_control.contact.history import Digest, History
 from robot_contact_control.contact.localisation import Localiser, Location
 from robot_contact_control.model.kinematics import Kinematics
@@ -202,7 +202,9 @@ class EventTracker:
 
     def _conclude(self, contact: _Contact, start: _Start, time: float) -> ContactEvent:
         records, location = contact.digest.records(), start.location
-        lasted = len(records) > sum(map(len, contact.first))
+        # After its start, a brief hit shows only the joints' ringing.
+        lasted = abs(time - contact.time) > RINGING_TIME
+        lasted = lasted and len(records) > sum(map(len, contact.first))
         # What lies under a contact on top of another is known only as it starts.
         if lasted and not contact.on_top and (views := start.onset.views(records)):
             location = self._localiser.locate(*views)

@@ -17,7 +17,7 @@ _FIRST_RUN = 4  # records, as a contact starts
 _LOOK_BACK = (0.04, 0.1)  # s before the flag, when an impact had not yet begun
 _IMPACT_SHARE = 0.6  # of its torque that an impact gains since then
 _FIRST_TRUST = 0.75  # in the first records, whose errors are often far beyond their deviation
-_RINGING_TIME = 0.05  # s
+RINGING_TIME = 0.05  # s
 _SAME_POSE = 0.15  # rad
 _SAME_WAY = 0.9  # the cosine between two torques
 _FAINT = 0.3  # of a view's torque: less may point anywhere, and still belong to it
@@ -74,7 +74,7 @@ class Onset:
         """Return the views in a `Digest` of the contact, the weightiest first."""
         during = Moments.of(records, self._joints, range(0, len(records), RUN))
         # Ringing turns the torque's direction too, but not for long.
-        blend = np.exp(-0.5 * ((during.time[:, None] - during.time) / _RINGING_TIME) ** 2)
+        blend = np.exp(-0.5 * ((during.time[:, None] - during.time) / RINGING_TIME) ** 2)
         torques = blend @ self._signal(during) / blend.sum(axis=1, keepdims=True)
         views, least = list[Evidence](), 0.0
         sizes = np.linalg.norm(torques, axis=1)

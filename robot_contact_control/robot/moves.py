@@ -32,6 +32,7 @@ _PROGRESS = 1e-3  # rad or m at any joint
 _GRIP_TIME = 10.0  # s
 _EASING, _EASING_TIME, _MOST_EASINGS = 0.002, 0.15, 4  # m, and s
 _EASED = 1.5  # N
+_FALLEN = 0.8  # of the force; one that follows the tool is a hand's
 _LEAST_PUSH = 0.1  # N
 _AT_WIDTH = 0.002  # m
 
@@ -124,12 +125,13 @@ def grip(robot: "Robot", width: float, force: float) -> None:
 def ease_off(robot: "Robot", step: Array) -> None:
     """Step back until the force is gone. A weight that the model lacks sets the tool down again."""
     robot.expect_contact()
+    first = robot.state.external_wrench[:3] @ step
     for _ in range(_MOST_EASINGS):
         robot.set_target(robot.state.reference_position + step)
         robot.let_pass(_EASING_TIME)
         if robot.trouble:
             return
-        if robot.state.external_wrench[:3] @ step < _EASED * _EASING:
+        if not _EASED * _EASING < robot.state.external_wrench[:3] @ step < _FALLEN * first:
             break
     robot.expect_contact(False)
 

@@ -33,7 +33,7 @@ from robot_contact_control.kernels.modes.phases import report_fault
 
 LIMIT_SHARE = 0.64  # of `approach.force_limit` for the impact; the force that follows adds to it
 NO_BOUNCE = 1.3  # an impact of over this times the target force throws the tool off again
-CLEARANCE = 2e-4  # m added to `approach.uncertainty`
+CLEARANCE = 1e-3  # m added to `approach.uncertainty`, since gears sag behind the encoders
 OVERTRAVEL = 0.005  # m beyond the uncertainty, after which the surface is taken to be missing
 _ARRIVED = 5e-4  # m
 _FALL_RATE = 10.0  # 1/s
