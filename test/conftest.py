@@ -1,4 +1,4 @@
-"""Thins the sweeps, and shares the tests among workers: the live ones in turn, others by file."""
+"""Thins the costly tests, and shares the tests among workers: the live ones in turn, others by file."""
 
 import os
 from itertools import groupby
@@ -14,7 +14,9 @@ providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_addoption(parser):
-    parser.addoption("--every-case", action="store_true", help="run sweeps in every combination")
+    parser.addoption(
+        "--every-case", action="store_true", help="also run `long` tests, and sweeps in full"
+    )
 
 
 def _covering(cases):
@@ -30,11 +32,13 @@ def _covering(cases):
     return chosen
 
 
-def _thin_sweeps(config, items):
+def _thin(config, items):
     left_out = set()
     for _, group in groupby(items, key=lambda item: item.nodeid.partition("[")[0]):
         cases = list(group)
-        if (
+        if long := cases[0].get_closest_marker("long"):
+            left_out |= set(cases[long.kwargs.get("keep", 0) :])
+        elif (
             cases[0].get_closest_marker("sweep")
             and len(list(cases[0].iter_markers("parametrize"))) > 1
         ):
@@ -51,7 +55,7 @@ def _is_live(item):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--every-case"):
-        _thin_sweeps(config, items)
+        _thin(config, items)
     if hasattr(config, "workerinput"):
         items.sort(key=_is_live, reverse=True)  # they take longest, so they start first
         for item in items:

@@ -81,6 +81,7 @@ def test_the_corrected_links_could_exist():
         assert np.linalg.eigvalsh(pseudo_inertia(inertia))[0] > 0
 
 
+@pytest.mark.long
 def test_a_second_log_tells_a_payload_from_more_friction():
     warm = 1.3 * np.array(TRUTH.coulomb_scale)
     first = findings("rigid").changes
@@ -96,6 +97,7 @@ def test_a_second_log_tells_a_payload_from_more_friction():
     assert calibrate(loaded, log("rigid")).changes["robot.payload.mass"] == 0.0
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(("moving", "share"), [(True, 0.6), (False, 1.0)])
 def test_the_least_force_is_far_lower_in_motion_and_lower_at_rest(moving, share):
     before, after = (

@@ -45,6 +45,7 @@ def test_excite_calibrate_and_replay(tmp_path, capfd):
         assert code == 2 and cause in result["error"] and not (tmp_path / "new.yaml").exists()
 
 
+@pytest.mark.long
 @pytest.mark.live
 def test_the_live_arm_moves_only_after_a_yes_and_stops_on_a_signal(tmp_path):
     configuration = load_configuration(CONFIG, None, {"limits.node_timeout": 10})

@@ -19,6 +19,7 @@ BIAS = (3.0, -2.0, 4.0, 0.1, -0.2, 0.05)
 TOOL = {"payload": 2.0, "payload_center": (0.01, 0.02, -0.03), "sensor_bias": BIAS}
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(("gravity", "inverted"), [(-9.81, False), (9.81, True)])
 def test_an_identified_tool_of_2_kg_turns_by_90_degrees_unnoticed(gravity, inverted):
     arm = load_arm(BUNDLED.path, BUNDLED.tool_frame, gravity=(0, 0, gravity))

@@ -105,6 +105,7 @@ def wait(stage, condition):
         stage.robot.tick()
 
 
+@pytest.mark.long
 def test_a_pose_target_behind_a_wall_is_given_up_and_the_cause_published():
     prepared = trial(arm="arm7", bodies=[HIGH_WALL], recovery__max_retries=1, limits__speed=0.1)
     with live(prepared) as (_, client, stage, journal):
@@ -126,6 +127,7 @@ def test_a_pose_target_behind_a_wall_is_given_up_and_the_cause_published():
         assert np.linalg.norm(stage.robot.state.position - position) < 0.005
 
 
+@pytest.mark.long
 def test_losing_the_planner_while_pressing_ends_in_the_safe_hold():
     prepared = trial("press")
     with live(prepared) as (session, _, stage, _):

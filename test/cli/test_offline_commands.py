@@ -136,6 +136,7 @@ def top_of(page):
     return top
 
 
+@pytest.mark.long
 def test_every_report_of_a_failed_run_begins_with_its_cause(command):
     words = "sim", "collide", "--set", "reaction.on_contact=none", "--set", "limits.force=30"
     code, run = command(*words, "--plant", "ideal")

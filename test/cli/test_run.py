@@ -32,6 +32,7 @@ def test_it_lists_the_skills_of_a_parameter_files_plugins(command, tmp_path, cap
     assert main(["run", *TAP]) == 0 and "tap: Press on" in capfd.readouterr().out
 
 
+@pytest.mark.long
 def test_the_example_skill_finds_the_table_under_the_example_law(command):
     plugins = f"plugins={EXAMPLES}/tap_skill.py {EXAMPLES}/pd_law.py"
     code, answer = command(

@@ -73,6 +73,7 @@ def test_a_torque_arm_is_found_out_although_the_run_is_stopped_twice(tmp_path):
     assert len(sent) == moved
 
 
+@pytest.mark.long
 def test_a_position_arm_with_joint_torque_sensors_is_found_out(tmp_path):
     driver = driver_of(3, delay=0.014, effort_sign=-1.0)
     assert (driver.hidden.interface, driver.hidden.effort) == ("position", "link")
@@ -91,6 +92,7 @@ def test_a_driver_that_adds_gravity_is_found_out_against_the_file(tmp_path):
     assert book.settings["robot.adds_gravity"] and driver.fastest < 0.1
 
 
+@pytest.mark.long
 def test_elastic_joints_that_ring_under_the_shake_are_timed(tmp_path):
     driver = driver_of(8, kind="flexible", lag=0.003, frame=None)
     procedure, book = commissioning(driver, tmp_path, StopsAt(driver, ": gravity"))

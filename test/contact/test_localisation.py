@@ -19,6 +19,7 @@ from robot_contact_control.realtime.ring import RingReader
 both_arms = pytest.mark.parametrize("name", ARMS)
 
 
+@pytest.mark.long
 def test_pushes_on_links_are_placed_best_by_their_ends():
     pairs = [scores_of(*pushed(*case(seed))) for seed in range(2000, 2024)]
     start, end = map(together, zip(*pairs, strict=True))

@@ -34,6 +34,7 @@ def test_without_contact_the_weights_are_equal_and_nothing_is_corrected():
     assert policy.effective_samples == pytest.approx(40)
 
 
+@pytest.mark.long
 def test_compiled_rollouts_on_several_threads_cost_what_those_in_python_do(
     plan, policy, monkeypatch
 ):

@@ -19,6 +19,7 @@ def travel(rig, duration):
     return rig.run(duration, lambda rig: np.linalg.norm(rig.position - start)).max()
 
 
+@pytest.mark.long(keep=1)
 @both_arms
 @pytest.mark.parametrize("sensor", [False, True])
 def test_activation_and_every_switch_move_the_tool_under_a_millimetre(arm, sensor):
@@ -91,6 +92,7 @@ def test_a_sensor_bias_too_large_to_zero_is_a_fault():
     assert rig.out.fault == "sensor_bias"
 
 
+@pytest.mark.long(keep=1)
 @both_arms
 def test_a_hundred_starts_with_an_unknown_payload_are_gentle(arm):
     random = np.random.default_rng(100)

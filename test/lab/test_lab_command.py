@@ -49,6 +49,7 @@ def test_every_controller_and_condition_is_valid():
     assert jobs["divider/ii/5"].scenario.scene == load_scenario("divider").scene
 
 
+@pytest.mark.long
 def test_the_integrator_does_not_wind_up_on_the_way_to_a_distant_surface():
     (job,) = plan_campaign(Setup(), [("wind-up", "hybrid")], range(1)).jobs.values()
     result = run_job(job)
@@ -78,6 +79,7 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, capfd, words,
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.long
 def test_only_controller_iv_gets_the_policy_and_it_acts():
     size = Observer("pick-and-place", 6).size
     joints = tuple(load_configuration().arm.joint_names)

@@ -21,10 +21,11 @@ import sys
 
 class Absent:
     def find_spec(name, *_):
-        if name in ("torch", "gymnasium", "stable_baselines3"):
+        if name == "torch":  # SciPy takes a None in sys.modules for the module
             raise ModuleNotFoundError(name, name=name)
 
 sys.meta_path.insert(0, Absent)
+sys.modules.update(gymnasium=None, stable_baselines3=None)
 from robot_contact_control.cli.main import main
 sys.exit(main(sys.argv[1:]))
 """

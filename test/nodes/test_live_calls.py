@@ -96,6 +96,7 @@ def test_an_order_whose_answer_is_lost_all_the_same_is_not_repeated(client, monk
     assert server.resets == 2
 
 
+@pytest.mark.long
 def test_the_recorder_asks_again_for_parameters(tmp_path):
     values = {parameter.name: parameter.default for parameter in SUPERVISOR}
     values["recovery.plan_timeout"] = 7.5

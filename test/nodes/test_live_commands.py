@@ -83,6 +83,7 @@ def test_up_is_tuned_and_leaves_nothing_after_ctrl_c(capsys, tmp_path):
     assert not processes_of(namespace) and not block_path(namespace).exists()
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_nothing_outlives_up(number):
     namespace = fresh_namespace()
@@ -116,6 +117,7 @@ def test_missing_ros_is_explained(capsys, monkeypatch):
     assert "rclpy is missing" in capsys.readouterr().err
 
 
+@pytest.mark.long
 def test_the_loop_runs_every_mode_under_load_in_flat_memory():
     timing = measure_live_timing(duration=1.0)
     assert timing.modes == tuple(mode.name.lower() for mode in Mode if mode != Mode.AUTO)

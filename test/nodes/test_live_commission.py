@@ -19,6 +19,7 @@ from robot_contact_control.simulation.live import Simulation
 pytestmark = pytest.mark.live
 
 
+@pytest.mark.long
 def test_it_measures_the_live_arm_and_a_signal_loses_nothing(tmp_path):
     file = tmp_path / "arm.yaml"
     with live(Simulation("realistic", seed=5, real_time_factor=2.0)) as rig:

@@ -93,6 +93,7 @@ def test_auto_says_why_and_chatter_is_a_warning(rig):
     assert np.isfinite(float(rig.status()["tank_level"]))
 
 
+@pytest.mark.long
 def test_after_a_second_hit_only_a_reset_frees_the_arm_even_if_the_supervisor_restarts():
     hand = Scene([Body("hand", "box", (0.1, 0.1, 0.02), (0.5, 0.0, 0.27), stiffness=75e3)])
     nodes = CONTROLLER, DETECTOR, "supervisor", "planner"

@@ -25,6 +25,7 @@ from robot_contact_control.simulation.live import Simulation, read_trace
 pytestmark = pytest.mark.live
 
 
+@pytest.mark.long
 def test_a_stiffness_parameter_sets_the_deflection_of_each_of_two_arms(tmp_path):
     values = {"reaction.on_contact": "none"}
     pushed = [

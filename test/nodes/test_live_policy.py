@@ -25,6 +25,7 @@ class Cycles(Journal):
         self.parts.append(records)
 
 
+@pytest.mark.long
 def test_the_bundled_policy_corrects_a_placement_through_the_nodes():
     scenario = load_scenario("pick-and-place")
     trial = Trial.prepare(scenario.overridden({"scenario.hand_eye_error": [0.003, 0, 0]}))

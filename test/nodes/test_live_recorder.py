@@ -90,6 +90,7 @@ def test_it_saves_the_last_seconds_of_a_loop_that_is_killed(tmp_path):
     assert faults(overview) == ["loop_lost"] and overview.end == last_cycle
 
 
+@pytest.mark.long
 def test_it_saves_an_external_loop_whose_death_ends_the_launch_at_once(tmp_path):
     with live(Simulation(), nodes=("contact_controller",)) as rig:
         folder, namespace = tmp_path / "saved", rig.session.namespace.strip("/")

@@ -135,7 +135,7 @@ def test_a_single_wrench_persists_and_its_contact_is_announced(rig):
     assert rig.fault == "none" and rig.record.in_contact and rig.record.target_wrench[2] < -9.9
     refusal = rig.trigger("zero")
     assert not refusal.success and "the arm is pressing with" in refusal.message
-    assert rig.record.sensor_reading[2] > 7 and abs(TABLE_TOP - rig.tool[2]) < 0.001
+    assert rig.record.estimated_wrench[2] > 7 and abs(TABLE_TOP - rig.tool[2]) < 0.001
     rig.until(lambda: rig.events)
     event = status_values(rig.events[0].status[0])
     assert (event["kind"], event["expected"]) == ("start", "true")
@@ -163,7 +163,7 @@ def test_a_sensor_that_stops(rig):
     rig.set({"sensor.timeout": 0.5, "hybrid.integral_gain": 2})
     rig.until(lambda: rig.record.has_sensor, sense)
     rig.client.publish("target_wrench", PRESS)
-    rig.run(1.0, sense)
+    rig.until(lambda: rig.record.in_contact and rig.record.estimated_wrench[2] > 8, sense)
     assert rig.fault == "none" and rig.record.in_contact
     time_to_hold(rig, "stale_sensor")
     rig.set({"hybrid.integral_gain": 20})

@@ -65,6 +65,7 @@ def test_its_torque_is_its_equation_plus_gravity_and_its_gains_ramp():
     assert [spring(100), spring(110)] == pytest.approx([-0.6, -0.4], abs=0.01)
 
 
+@pytest.mark.long
 def test_switches_are_bumpless_and_no_law_sees_anothers_gains():
     rig = probe()
     for mode in ("my_pd", PROBE, "impedance", "my_pd", "float", PROBE):

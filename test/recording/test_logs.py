@@ -325,6 +325,7 @@ def test_cleaning_does_not_depend_on_the_chunks(seed, cuts):
     assert findings.skipped == other_findings.skipped
 
 
+@pytest.mark.long
 def test_memory_does_not_grow_with_the_log(tmp_path):
     tails = [line.partition(",")[2] for line in plain().splitlines()[101:200]]
     peaks = []

@@ -115,6 +115,7 @@ def test_each_push_has_its_impulse_and_its_reflex(tmp_path):
     assert [hit.impulse for hit in hits] == pytest.approx([40 * 0.3] * 2, rel=0.25)
 
 
+@pytest.mark.long
 def test_the_command_keeps_earlier_pages(tmp_path, capsys):
     path = record(tmp_path / "run.mcap", pushed_run())
     (tmp_path / "run.html").write_text("mine")

@@ -10,6 +10,7 @@ from robot_contact_control.recovery.status import State
 PAST_THE_WALL = np.array([0, 0.18, 0])
 
 
+@pytest.mark.long
 def test_a_move_gets_past_a_wall_only_with_recovery():
     with Robot.simulate(scene="collide", seed=11) as robot:
         start = robot.state.position

@@ -54,6 +54,7 @@ def test_a_known_wall_is_not_touched_and_the_caps_hold():
     assert (np.array(peaks(run.trial.placement.kinematics, sent[0])) < [0.151, 0.403]).all()
 
 
+@pytest.mark.long
 def test_a_contact_is_remembered_for_the_way_back_until_it_is_forgotten():
     run = under_way()
     run_until(run, State.IDLE)

@@ -58,6 +58,7 @@ def assert_holds(run, reason):
     assert run.robot.state.latched
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("arm", ["arm6", "arm7"])
 def test_the_arm_backs_off_a_centimetre_and_gets_past(arm):
     run = lockstep(arm=arm)
@@ -80,6 +81,7 @@ def test_with_no_retries_the_arm_backs_off_and_holds_and_the_goal_is_dropped():
     assert run.recovery.report.state is State.IDLE
 
 
+@pytest.mark.long
 def test_a_tall_wall_is_passed_too():
     wall = Body("wall", "box", (0.2, 0.02, 0.4), (0, 0.09, 0.0))
     result = lockstep(arm="arm7", bodies=[wall]).run()

@@ -40,6 +40,7 @@ def change(run, values):
     run.link.cycle.apply(run.link.cycle.commander.settings.updated(values, active=True))
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(
     "name", ["computed torque, downwards", "torques, the forearm", "positions, 30 ms late"]
 )
@@ -50,6 +51,7 @@ def test_the_second_hit_is_safe_for_a_clamped_hand_and_is_the_last(name):
     assert 10 < peak < CASES[name].limit
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("goal", ["pose", "trajectory"])
 def test_only_a_reset_ends_the_hold_and_it_brings_no_goal_back(goal):
     run = after_a_hit(goal, **{"limits.speed": 0.12})

@@ -21,12 +21,14 @@ def test_touch_stays_under_its_limit_and_fails_without_a_surface():
     assert "no surface" in failure
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("misplacement", [0.002, 0.0])
 def test_the_peg_goes_in(misplacement):
     scenario = PEG.overridden({"scenario.misplacement": misplacement})
     assert run_trial(Trial.prepare(scenario, seed=21)).failures == []
 
 
+@pytest.mark.long
 def test_a_hole_beyond_the_search_is_not_found():
     narrow = replace(PEG, steps=(replace(PEG.steps[0], radius=5e-4),), misplacement=0.012)
     result = run_trial(Trial.prepare(narrow, seed=21))
@@ -54,6 +56,7 @@ def test_auto_picks_the_laws_for_a_touch_a_move_and_a_press():
     assert run_trial(Trial.prepare(scenario, seed=21)).failures == []
 
 
+@pytest.mark.long
 def test_the_reflex_impulse_is_that_of_the_one_hit():
     result = run_trial(Trial.prepare(load_scenario("collide"), seed=21))
     whole = np.linalg.norm(result.truth.force, axis=1).sum() * result.truth.period

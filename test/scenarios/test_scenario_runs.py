@@ -18,6 +18,7 @@ def run(name, overrides=None, **options):
     return run_trial(Trial.prepare(scenario, **{"seed": 21, **options}))
 
 
+@pytest.mark.long(keep=4)
 @pytest.mark.parametrize(
     ("name", "arm", "plant"),
     [
@@ -35,6 +36,7 @@ def test_a_bundled_scenario_succeeds(name, arm, plant):
     assert run(name, arm=arm, plant=plant).failures == []
 
 
+@pytest.mark.long(keep=3)
 @pytest.mark.parametrize(
     ("name", "arm"),
     [

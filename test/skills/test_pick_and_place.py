@@ -47,6 +47,7 @@ def test_an_interrupt_stops_the_arm():
         assert np.linalg.norm(robot.link.plant.truth().tool_velocity) < 0.02
 
 
+@pytest.mark.long
 @pytest.mark.live
 def test_a_killed_client_stops_the_live_arm_and_the_next_one_finishes():
     trial = Trial.prepare(load_scenario("pick-and-place"), seed=42)

@@ -60,6 +60,7 @@ def test_an_arm_that_is_sent_into_its_base_stops_before_it():
     assert rig.out.phase == "free" and "limits.self_collision" in rig.out.message
 
 
+@pytest.mark.long(keep=4)
 @pytest.mark.parametrize("seed", [1, 8, 12, 17, 20, 25, 40, 64])
 def test_hostile_runs_touch_nothing(seed):
     result = hostile.run(seed)

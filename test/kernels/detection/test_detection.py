@@ -32,6 +32,7 @@ def test_a_slow_push_is_detected_by_ten_newtons(arm):
     assert slow_push(arm, 100) <= 10
 
 
+@pytest.mark.long(keep=1)
 @both_arms
 def test_free_motion_raises_no_alarm(arm):
     assert false_alarms(arm, 100, 20.0) == 0

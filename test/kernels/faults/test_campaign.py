@@ -5,7 +5,8 @@ from campaign.report import describe
 from campaign.run import run_seed
 
 
-@pytest.mark.parametrize("seed", range(45))
+@pytest.mark.long(keep=30)
+@pytest.mark.parametrize("seed", range(90))
 def test_run_has_no_violation(seed):
     result = run_seed(seed)
     assert not result.violations, describe(result)

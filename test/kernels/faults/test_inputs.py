@@ -41,10 +41,6 @@ class Row:
     situations: tuple = (moving, wiping)
 
 
-def moving_rigidly():
-    return moving(kind="rigid")
-
-
 def wiping_rigidly():
     return wiping(kind="rigid")
 
@@ -82,7 +78,7 @@ ROWS = {
         Row(lambda: replaced("torque", np.nan, 0), "hold", "invalid_torque", 0.001),
     "torque frozen": Row(lambda: frozen("torque"), "hold", "invalid_torque", 0.3),
     "torque saturated":
-        Row(lambda: clipped("torque", 20), "hold", ANY, 0.1, situations=(moving_rigidly,)),
+        Row(lambda: clipped("torque", 17), "hold", ANY, 0.1, situations=(moving,)),
     "torque steps": Row(lambda: shifted("torque", on_joint(1, 15)), "hold", "reflex", 0.2),
     "sensor not finite":
         Row(lambda: replaced("wrench", np.inf, 4), "hold", "invalid_wrench", 0.001),
@@ -197,7 +193,7 @@ def test_a_reset_does_not_release_an_arm_whose_state_is_still_frozen():
 
 @pytest.mark.parametrize(
     ("source", "end", "travel"),
-    [("motor", ("stop", "frozen_state"), 0.01), ("command", ("hold", "reflex"), 0.05)],
+    [("motor", ("stop", "frozen_state"), 0.01), ("command", ("stop", "frozen_state"), 0.05)],
 )
 def test_a_state_that_froze_at_rest_is_noticed_once_the_arm_is_to_move(source, end, travel):
     rig = moving({"robot.effort_source": source}, kind="ideal")

@@ -12,6 +12,7 @@ HYBRID = {"mode": "hybrid"}
 both_arms = pytest.mark.parametrize("arm", ARMS)
 
 
+@pytest.mark.long(keep=2)
 @both_arms
 @pytest.mark.parametrize(("stiffness", "bound"), [(1e4, 0.3), (1e5, 0.35), (1e6, 0.6)])
 def test_wiping_holds_ten_newtons_with_one_gain_set(arm, stiffness, bound):
@@ -19,6 +20,7 @@ def test_wiping_holds_ten_newtons_with_one_gain_set(arm, stiffness, bound):
     assert wipe_error(arm, 100, stiffness, sensor=False) <= 2.0
 
 
+@pytest.mark.long(keep=1)
 @both_arms
 @pytest.mark.parametrize("stiffness", [1e4, 1e6])
 @pytest.mark.parametrize("sensor", [True, False])
@@ -42,6 +44,7 @@ def test_a_press_settles_with_at_most_one_bounce(arm, stiffness, delay):
     assert rig.out.phase == "contact"
 
 
+@pytest.mark.long(keep=1)
 @both_arms
 def test_a_pure_force_does_not_drift_on_a_slippery_slope_nor_run_away_without_it(arm):
     half = np.radians(10) / 2

@@ -26,7 +26,7 @@ DOWN = [0, 0, -1]
 @pytest.mark.parametrize("misplaced", [-0.003, 0.003])
 def test_a_guarded_approach_is_quick_gentle_and_keeps_contact(arm, stiffness, misplaced):
     run = guarded_approach(arm, 100, stiffness, misplaced)
-    assert run.fault is None and run.lost <= (stiffness == 1e6)  # gears bounce once on steel
+    assert (run.fault, run.lost) == (None, 0)
     assert run.settled <= 2.5
     assert run.peak < 20
 
@@ -121,6 +121,7 @@ def test_the_impact_cap_bounds_an_unforeseen_hit(arm):
     assert 35 < peak < 55
 
 
+@pytest.mark.long(keep=1)
 @both_arms
 @pytest.mark.parametrize("stiffness", [1e3, 1e7])
 def test_wiping_holds_from_very_soft_to_very_hard(arm, stiffness):

@@ -71,6 +71,7 @@ def test_both_signs_of_a_quaternion_act_alike_and_turn_the_short_way(arm):
     assert runs[0][500, 1, 0] < -0.1
 
 
+@pytest.mark.long(keep=1)
 @both_arms
 @pytest.mark.parametrize("offset", [(1.5, 0, 0), (0.3, 0.8, 1.0)])
 def test_a_goal_out_of_reach_ends_at_rest_and_the_arm_comes_back(arm, offset):

@@ -44,6 +44,7 @@ def test_a_reflex_ends_the_episode_and_only_a_reset_moves_the_arm_again():
     env.close()
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("action", ["twist", "pose"])
 def test_random_actions_keep_to_the_box_and_to_the_force_limit(action):
     figures = random_policy.run(5, 1, surface=1e5, action=action, contact=True, stiffness=True)

@@ -22,6 +22,7 @@ def play(env, action, steps=1000, **reset):
     return np.array(observations), rewards, {**info, **last}
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.filterwarnings("error:.*WARN")
 @pytest.mark.parametrize("name", ["PickAndPlace", "PegInHole"])
 def test_gymnasiums_checker_passes(name):
@@ -30,7 +31,7 @@ def test_gymnasiums_checker_passes(name):
 
 
 def test_a_repeated_start_is_the_same_trial_and_leaves_no_process():
-    with closing(ResidualEnv(actions=["x"], repeats=3)) as env:
+    with closing(ResidualEnv(actions=["x"], plant="rigid", repeats=3)) as env:
         forked, rewards, info = play(env, [0.0], seed=1)
         _, worse, pushed = play(env, [1.0])
         original, same, _ = play(env, [0.0])

@@ -51,6 +51,7 @@ def test_a_pickle_is_no_checkpoint(tmp_path, train):
     assert code == 2 and "did not write it" in result["error"]
 
 
+@pytest.mark.long
 def test_an_interrupted_training_keeps_its_curve_and_a_policy_that_acts_like_torchs(tmp_path):
     with closing(ResidualEnv(repeats=2)) as env:
         run = training.Training(env, tmp_path, 0, {})

@@ -25,6 +25,7 @@ def test_scenario_passes_with_the_gains_that_mujoco_gets(name):
         assert result.failures == []
 
 
+@pytest.mark.long
 def test_pick_and_place_succeeds():
     # At the soft end of the scenario's range a period is one physics step, which halves the cost.
     scenario = load_scenario("pick-and-place").overridden({"scenario.stiffness": 0.5e5})

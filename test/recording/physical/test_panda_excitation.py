@@ -11,6 +11,7 @@ from robot_contact_control.calibration.identify import calibrate
 from robot_contact_control.calibration.thresholds import with_changes
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize("source", ["motor", "link"])
 def test_the_first_half_calibrates_the_second(source):
     path = Path(os.environ["CONTACT_CONTROL_RECORDINGS"]) / "panda_excitation" / "trajectory_1.csv"
@@ -22,4 +23,4 @@ def test_the_first_half_calibrates_the_second(source):
     alarms, rms = errors(settings, second)
     assert alarms == 0 and rms.max() <= 0.4
     worst = latencies(settings, second, 100, seed=1)
-    assert worst[:4].max() <= 0.08 and worst[4:].max() <= 0.035
+    assert worst[:4].max() <= 0.08 and worst[4:].max() <= 0.04

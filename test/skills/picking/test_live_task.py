@@ -63,6 +63,7 @@ def test_the_task_is_started_paused_and_cancelled_over_ros(tmp_path):
         rig.until(lambda: not rig.record.expecting)
 
 
+@pytest.mark.long
 def test_a_grippers_driver_and_an_outside_policy_reach_the_cycle():
     with live(Simulation("ideal")) as rig:
         publish, commands = rig.client.publish, rig.collect(JointState, "gripper_command")

@@ -55,6 +55,7 @@ def item(run):
     return run.plant.truth().item_position
 
 
+@pytest.mark.long
 def test_a_sensor_bias_a_camera_gap_and_a_stale_plan_change_nothing():
     faults = {"scenario.sensor_bias": 2, "scenario.camera_gap": 1, "scenario.stale_plan": True}
     result = run_trial(trial(faults))
@@ -63,11 +64,13 @@ def test_a_sensor_bias_a_camera_gap_and_a_stale_plan_change_nothing():
     assert [result.metrics[n] for n in ("false_alarms", "false_slips", "slips")] == [0, 0, 0]
 
 
+@pytest.mark.long
 def test_another_arm_takes_the_cube_by_two_edges_without_a_force_sensor():
     result = run_trial(trial({"task.grasp": "edges", "scenario.sensor": False}, arm="arm7"))
     assert result.failures == [] and result.metrics["placement_error"] < 0.005
 
 
+@pytest.mark.long
 def test_a_cube_five_times_as_heavy_is_weighed_and_is_no_contact():
     with started({"scenario.mass": 0.5}) as run:
         reach(run, S.LOWER)
@@ -77,6 +80,7 @@ def test_a_cube_five_times_as_heavy_is_weighed_and_is_no_contact():
     assert [event for event in run.journal.events if not event.expected] == []
 
 
+@pytest.mark.long(keep=1)
 @pytest.mark.parametrize(("pad", "most"), [(True, 0.002), (False, 0.02)])
 def test_the_adaptive_grip_keeps_a_cube_that_turns_slippery(pad, most):
     result = run_trial(trial({**SLIPPERY, "scenario.pad": pad}))
@@ -95,6 +99,7 @@ def dropped(y, **options):
         yield run
 
 
+@pytest.mark.long
 def test_a_cube_that_falls_where_the_wrist_would_graze_the_divider_is_left_there():
     with dropped(y=0.0, plant="rigid") as run:
         until(run, lambda: run.task.report.state.is_over)
@@ -102,6 +107,7 @@ def test_a_cube_that_falls_where_the_wrist_would_graze_the_divider_is_left_there
         assert [event for event in run.journal.events if not event.expected] == []
 
 
+@pytest.mark.long
 def test_a_fixed_grip_drops_it_and_fetches_it_again():
     with dropped(y=-0.08) as run:
         reach(run, S.DONE)
