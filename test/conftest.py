@@ -1,4 +1,4 @@
-"""Thins the costly tests, and shares the tests among workers: the live ones in turn, others by file."""
+"""Thins the costly tests, and shares them among workers: the live ones in turn, others by file."""
 
 import os
 from itertools import groupby
