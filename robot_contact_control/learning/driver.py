@@ -26,6 +26,8 @@ _JOINT_GAIN = 0.5  # of a joint's remaining way, in each period
 _FEELING_TIME = 0.3  # s; a servo that answered its force at once would bounce
 _LONGEST_PERIOD = 1 / RATES[0]
 _NEW_STIFFNESS = 0.01  # the relative change that is worth sending
+_STIFFENING_SHARE = 0.5  # of the speed limit, at which a stiffening spring may draw the tool in
+_HELD_SHARE = 0.5  # of the spring's force, which a surface must take
 _NEW_OPENING = 0.0005  # m
 _CLEARING_TIME = 2.0  # s for a reflex to back off what it has hit
 _RESTING_TIME = 0.3  # s
@@ -184,8 +186,12 @@ class Driver:
         """Leave a reflex, but never a fault, and return to where the arm was at the start."""
         robot, home = self.robot, self.home
         self._leave_reflex()
-        self._prepare(Action(stiffness=self._home_stiffness if self._sets_stiffness else None))
+        self._prepare(Action())
         robot.set_target(twist=np.zeros(6))  # a stream that met a hold must come back to the arm
+        wanted = self._home_stiffness.clip(SOFTEST, STIFFEST)
+        while self._sets_stiffness and not np.allclose(wanted, self.stiffness, _NEW_STIFFNESS):
+            self._prepare(Action(stiffness=wanted))
+            self.wait()
         come_to_rest(robot)
         if np.abs(robot.state.reference - home.reference).max() > _AT_HOME:
             # A straight line first: that of the joints may bulge into what the tool has touched.
@@ -239,7 +245,7 @@ class Driver:
             robot.expect_contact(self.contact)
         self.engaged = True
         if action.stiffness is not None:
-            wanted = action.stiffness.clip(SOFTEST, STIFFEST)
+            wanted = np.minimum(action.stiffness.clip(SOFTEST, STIFFEST), self._stiffest_next())
             if not np.allclose(wanted, self.stiffness, _NEW_STIFFNESS):
                 robot.set_parameters({DIAGONAL: wanted.tolist()})
                 self.stiffness = wanted
@@ -254,6 +260,16 @@ class Driver:
         self._impact.allow_for(length(spring.clip(-self.force, self.force)))
         lasted, self._sent_at = state.time - self._sent_at, state.time
         return state, min(max(lasted, self.period), _LONGEST_PERIOD)
+
+    def _stiffest_next(self) -> Array:
+        """A stretched spring that stiffens at once would throw the tool, unless that is pressed."""
+        state = self.robot.state
+        stretch = way_between(pin.SE3(state.rotation, state.position), reference_of(state))
+        held = -state.external_wrench * stretch > _HELD_SHARE * self.stiffness * stretch**2
+        loose = np.abs(stretch) * ~(held & state.in_contact)
+        way = _STIFFENING_SHARE * self.period * np.repeat([self.speed, self.turning], 3)
+        growth = np.maximum(way / (loose + 1e-6), 2 * _NEW_STIFFNESS)
+        return np.asarray(np.maximum(self.stiffness, SOFTEST) * (1 + growth))
 
     def _leashed(self, state: RobotState, position: Array, always: bool = False) -> Array:
         """In a contact, keep a target no deeper in the surface than the spring's bound needs."""

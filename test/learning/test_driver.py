@@ -129,3 +129,16 @@ def test_any_six_numbers_give_a_rotation_which_its_own_axes_give_again(numbers):
     assert rotation.T @ rotation == pytest.approx(np.eye(3), abs=1e-6)
     assert np.linalg.det(rotation) == pytest.approx(1)
     assert rotation_from_axes(axes_of(rotation), -np.eye(3)) == pytest.approx(rotation, abs=1e-6)
+
+
+def test_a_stretched_spring_that_stiffens_does_not_throw_the_tool():
+    with Robot.simulate() as robot, closing(Driver(robot, 20, stiffness=True)) as driver:
+        robot.set_parameters({"reaction.on_contact": "none"})
+        driver.start()
+        robot.link.plant.carry(0.4)
+        act(driver, Action(twist=np.zeros(6), stiffness=np.zeros(6)), 2.0)
+        assert np.linalg.norm(robot.state.reference_position - robot.state.position) > 0.005
+        speeds = []
+        robot.on_tick.append(lambda state: speeds.append(np.linalg.norm(state.twist[:3])))
+        act(driver, Action(twist=np.zeros(6), stiffness=np.full(6, 1e9)), 2.5)
+        assert max(speeds) < driver.speed and driver.stiffness[2] > 3000
