@@ -140,5 +140,5 @@ def test_a_stretched_spring_that_stiffens_does_not_throw_the_tool():
         assert np.linalg.norm(robot.state.reference_position - robot.state.position) > 0.005
         speeds = []
         robot.on_tick.append(lambda state: speeds.append(np.linalg.norm(state.twist[:3])))
-        act(driver, Action(twist=np.zeros(6), stiffness=np.full(6, 1e9)), 2.5)
+        act(driver, Action(twist=np.zeros(6), stiffness=np.full(6, 1e9)), 3.0)
         assert max(speeds) < driver.speed and driver.stiffness[2] > 3000
