@@ -279,6 +279,8 @@ def repeat(rig):
     if error:
         return error, {}
     taught = _profile(rig)
+    if not taught[0].size:
+        return "the hand could not lead the tool to the table", {}
     rig.kind = kind
     robot = rig.start(board(gap + random.choice([-0.005, 0.005])))
     begun = robot.state.time

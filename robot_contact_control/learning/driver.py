@@ -26,8 +26,7 @@ _JOINT_GAIN = 0.5  # of a joint's remaining way, in each period
 _FEELING_TIME = 0.3  # s; a servo that answered its force at once would bounce
 _LONGEST_PERIOD = 1 / RATES[0]
 _NEW_STIFFNESS = 0.01  # the relative change that is worth sending
-_STIFFENING_SHARE = 0.35  # of the speed limit, at which a stiffening spring may draw the tool in
-_HELD_SHARE = 0.5  # of the spring's force, which a surface must take
+_STIFFENING_SHARE = 0.5  # of the speed limit, at which a stiffening spring may draw the tool in
 _NEW_OPENING = 0.0005  # m
 _CLEARING_TIME = 2.0  # s for a reflex to back off what it has hit
 _RESTING_TIME = 0.3  # s
@@ -262,13 +261,11 @@ class Driver:
         return state, min(max(lasted, self.period), _LONGEST_PERIOD)
 
     def _stiffest_next(self) -> Array:
-        """A stretched spring that stiffens at once would throw the tool, unless that is pressed."""
+        """A stretched spring that stiffens at once would throw the tool."""
         state = self.robot.state
         stretch = way_between(pin.SE3(state.rotation, state.position), reference_of(state))
-        held = -state.external_wrench * stretch > _HELD_SHARE * self.stiffness * stretch**2
-        loose = np.abs(stretch) * ~(held & state.in_contact)
         way = _STIFFENING_SHARE * self.period * np.repeat([self.speed, self.turning], 3)
-        growth = np.maximum(way / (loose + 1e-6), 2 * _NEW_STIFFNESS)
+        growth = np.maximum(way / (np.abs(stretch) + 1e-6), 2 * _NEW_STIFFNESS)
         return np.asarray(np.maximum(self.stiffness, SOFTEST) * (1 + growth))
 
     def _leashed(self, state: RobotState, position: Array, always: bool = False) -> Array:

@@ -101,7 +101,7 @@ def test_limits_are_only_tightened_and_come_back():
         with closing(Driver(robot, 20, contact=True, stiffness=True)) as driver:
             assert robot.parameters == before
             driver.start()
-            act(driver, Action(twist=DOWN, stiffness=np.array([0, 500, 1e9, 0, 20, 1e9])), 0.1)
+            act(driver, Action(twist=DOWN, stiffness=np.array([0, 500, 1e9, 0, 20, 1e9])), 1.5)
             values = robot.parameters
         assert values["limits.speed"] == 0.01
         assert values["impedance.max_wrench"] == (15, 40, 40, 3, 3, 10)
