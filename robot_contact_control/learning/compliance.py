@@ -20,6 +20,7 @@ from robot_contact_control.skills.compliant.vectors import between
 _SPRING_SHARE = 0.4  # of `limits.force` along each axis, which makes 0.7 along all three at once
 _IMPACT_SHARE = 0.7  # of `limits.force`
 _TOTAL_SHARE = 0.9  # of it, for a hit and the spring together
+_OVERSHOOT = 1.3  # by which elastic joints may outrun their commands, when those jump
 _LEAST_IMPACT = 0.25  # of the usual, so that a loaded arm can still move
 _SAG_SHARE = 0.75  # of the spring's bound that the model's errors may use up
 _SERVO_MARGIN = 2.5  # on the least damping with which a servo is stable on a surface
@@ -114,7 +115,7 @@ class ImpactBound:
     def allow_for(self, load: float) -> None:
         """Leave room for the force of the spring, which adds to that of a hit."""
         peak = between(_LEAST_IMPACT * self._impact, self._total - load, self._impact)
-        self._most = peak / self._root
+        self._most = peak / (_OVERSHOOT * self._root)
 
     def share(self, q: Array, velocities: Array) -> float:
         """Return how much of these joint velocities is allowed, up to 1."""

@@ -199,7 +199,8 @@ class Driver:
             if not self._reach(
                 Action(joints=home.reference), lambda now: home.reference - now.reference
             ):
-                raise SkillError(f"the arm cannot return to its start: {robot.state.message}")
+                cause = robot.state.message or "something is in its way; lead it back by hand"
+                raise SkillError(f"the arm cannot return to its start: {cause}")
             robot.sleep(_RESTING_TIME)
         self.pause()
 
