@@ -75,14 +75,16 @@ def test_no_link_is_quick_enough_to_hit_steel_beyond_the_force_limit(kind):
         path = [pin.SE3(pin.exp3(s[3:]) @ home.rotation, home.position + s[:3]) for s in steps]
         if kind == "chunk":
             driver.send_chunk([Action(pose=pose) for pose in path])
-        for _ in range(10):
+        peaks = []
+        for _ in range(20):
             if kind != "chunk":
                 driver.send(Action(pose=path[-1]) if kind == "pose" else Action(twist=twist))
             before = robot.state.q
             driver.wait()
-        v = (robot.state.q - before) / driver.period
-        mass = driver._kinematics.mass_matrix(before, robot.parameters["robot.armature"])
-        assert 30 < np.sqrt(1e6 * v @ mass @ v) < 100
+            v = (robot.state.q - before) / driver.period
+            mass = driver._kinematics.mass_matrix(before, robot.parameters["robot.armature"])
+            peaks.append(np.sqrt(1e6 * v @ mass @ v))
+        assert 30 < max(peaks) < 100
 
 
 def test_an_arm_that_starts_at_the_wall_of_its_box_returns_there():
