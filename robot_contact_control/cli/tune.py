@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from robot_contact_control.cli.outcome import Outcome
 from robot_contact_control.cli.saving import Saved, Saving
 from robot_contact_control.errors import ContactControlError, RunError, unknown_name
+from robot_contact_control.kernels.layout.codes import Watcher
 from robot_contact_control.nodes.base.schema import HOSTING, PUBLISHING, RECORDING
 from robot_contact_control.nodes.launcher import require_ros
 from robot_contact_control.parameters.configuration import is_group, parse_overrides
@@ -14,7 +15,7 @@ from robot_contact_control.parameters.files import NODES
 from robot_contact_control.parameters.schema import CONTROLLER, DETECTOR
 from robot_contact_control.parameters.supervisor_schema import PLANNER, SUPERVISOR
 from robot_contact_control.realtime.setup import read_borrowed, read_setup
-from robot_contact_control.realtime.shared import block_path
+from robot_contact_control.realtime.shared import RECORDER, block_path, is_held
 
 if TYPE_CHECKING:
     from robot_contact_control.nodes.clients.client import Client
@@ -27,6 +28,13 @@ _SCHEMAS = {
     "recorder": RECORDING,
 }
 _OWNERS = {parameter.name: node for node, schema in _SCHEMAS.items() for parameter in schema}
+_SLOTS = {
+    "contact_controller": Watcher.CONTROLLER,
+    "contact_detector": Watcher.DETECTOR,
+    "supervisor": Watcher.SUPERVISOR,
+    "planner": Watcher.PLANNER,
+    "recorder": RECORDER,
+}
 _DISCOVERY_TIME = 8.0  # s for the first node
 _STRAGGLER_TIME = 1.5  # s more for the others
 _LONGEST_LISTED = 100  # characters
@@ -61,8 +69,9 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
     saving = None if arguments.save is None else Saving(read_setup(block), arguments.save)
     with Client(arguments.namespace) as client:
-        if block.exists() and (saving or not names):  # it runs, however late it is discovered
-            client.wait(lambda: "contact_controller" in client.node_names(), _DISCOVERY_TIME)
+        if saving or not names:  # these run, however late they are discovered
+            attached = {node for node, slot in _SLOTS.items() if is_held(block, slot)}
+            client.wait(lambda: attached <= client.node_names(), _DISCOVERY_TIME)
         for node in _find(client, {_owner(name) for name in changes}) if changes else ():
             client.set_parameters(node, changes)
         values = _read(client, [] if saving else names)
