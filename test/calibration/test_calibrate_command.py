@@ -20,6 +20,7 @@ from robot_contact_control.simulation.ranges import load_ranges
 CONFIG = str(share_directory() / "config" / "arm6.yaml")
 
 
+@pytest.mark.long
 def test_excite_calibrate_and_replay(tmp_path, capfd):
     def run(*words):
         code = main([*map(str, words), "--json"])

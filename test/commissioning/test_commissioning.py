@@ -83,6 +83,7 @@ def test_a_position_arm_with_joint_torque_sensors_is_found_out(tmp_path):
     assert book.settings["robot.payload.mass"] == pytest.approx(driver.hidden.payload, abs=0.4)
 
 
+@pytest.mark.long
 def test_a_driver_that_adds_gravity_is_found_out_against_the_file(tmp_path):
     driver = driver_of(0, adds_gravity=True, frame=None)
     procedure, book = commissioning(driver, tmp_path, StopsAt(driver, ": swing"))

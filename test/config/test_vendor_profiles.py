@@ -53,6 +53,7 @@ def test_profile_fits_the_vendors_names_and_is_cautious(name):
     assert "description" not in own["robot"]
 
 
+@pytest.mark.long(keep=2)
 @every_profile
 def test_arm_holds_and_moves_without_a_false_contact(name):
     loop = Loop(name)
@@ -74,6 +75,7 @@ def test_push_is_sensed_in_the_right_direction(name):
     np.testing.assert_allclose(sensed, [0, 12, -9], atol=2)
 
 
+@pytest.mark.long(keep=2)
 @every_profile
 def test_arm_presses_with_ten_newtons(name):
     loop = Loop(name, gap=0.002, stiffness=1e4)

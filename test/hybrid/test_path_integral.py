@@ -47,6 +47,7 @@ def test_compiled_rollouts_on_several_threads_cost_what_those_in_python_do(
     assert np.allclose(policy._run_compiled(*arguments), policy._run_in_python(*arguments))
 
 
+@pytest.mark.long
 def test_with_contact_it_costs_less_on_the_same_noise(plan, policy):
     plain, sampled = (noisy_costs(plan, each, 0.5, 0, 30) for each in (plan.feedback, policy))
     saving = plain - sampled

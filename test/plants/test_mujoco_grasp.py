@@ -43,6 +43,7 @@ def test_the_fingers_start_open_and_close_at_their_speed_after_their_lag():
     assert rig.plant.read_gripper().opening == pytest.approx(0.02, abs=1e-5)
 
 
+@pytest.mark.long(keep=4)
 @pytest.mark.parametrize(("mass", "stiffness"), EXTREMES)
 @pytest.mark.parametrize("angle", [0, 45])
 def test_a_grasp_by_faces_or_edges_carries_the_cube_without_creep(mass, stiffness, angle):

@@ -166,6 +166,7 @@ def test_a_recording_names_it_without_the_plugin(tmp_path):
     assert [name for _, name in Overview(tmp_path / "run.mcap").changes["mode"]] == [PROBE]
 
 
+@pytest.mark.long(keep=3)
 @pytest.mark.parametrize(
     ("line", "words"),
     [

@@ -165,6 +165,7 @@ SAME = {
 }
 
 
+@pytest.mark.long(keep=10)
 @pytest.mark.parametrize("name", SAME)
 def test_another_spelling_gives_the_same_contacts(tmp_path, name):
     np.testing.assert_allclose(contacts(saved(tmp_path, SAME[name]())), reference(), atol=1e-6)

@@ -89,6 +89,7 @@ def test_a_tall_wall_is_passed_too():
     assert result.metrics["retries"] <= 2
 
 
+@pytest.mark.long
 def test_a_hit_while_wiping_also_leaves_the_surface():
     table = load_scenario("wipe").scene.bodies[0]
     peg = Body("peg", "box", (0.02, 0.04, 0.03), (-0.05, 0.05, 0.0))

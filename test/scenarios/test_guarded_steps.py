@@ -15,6 +15,7 @@ from robot_contact_control.scenarios.trial import Trial
 PEG, TOUCH = load_scenario("peg-in-hole"), load_scenario("touch")
 
 
+@pytest.mark.long
 def test_touch_stays_under_its_limit_and_fails_without_a_surface():
     assert run_trial(Trial.prepare(TOUCH, arm="arm7", seed=21)).failures == []
     (failure,) = run_trial(Trial.prepare(replace(TOUCH, scene=Scene()), seed=21)).failures

@@ -19,7 +19,6 @@ def test_the_lab_gives_the_same_results_on_two_ray_workers_as_through_joblib(tmp
     assert "nominal,iii,success,1.0," in (tmp_path / "ray" / "summary.csv").read_text()
 
 
-@pytest.mark.long
 def test_crashes_are_recorded_as_they_are_on_one_machine(tmp_path, address):
     def outcomes(name, where):
         with Store(tmp_path / name, {}) as store:

@@ -7,6 +7,8 @@ from lerobot.robots import make_robot_from_config
 from lerobot_robot_contact_control import ContactControlConfig, SimulatedCameraConfig
 from robot_contact_control import ContactControlError
 
+TABLE = "approach.stiffness=1e5"  # as that of the scenes is
+
 
 def simulated(**options):
     return make_robot_from_config(ContactControlConfig(**{"sim": "touch", "fps": 20, **options}))
@@ -32,7 +34,7 @@ def test_each_kind_of_action_moves_the_arm(action, change, observed, expected):
 
 
 def test_a_gamepads_action_moves_the_tool_and_the_gripper():
-    with simulated(sim="pick-and-place", action="delta", gripper=True) as robot:
+    with simulated(sim="pick-and-place", action="delta", gripper=True, set=TABLE) as robot:
         start = robot.get_observation()
         for button in [0] * 3 + [1] * 7:
             robot.send_action({"delta_x": 0, "delta_y": 0, "delta_z": 1, "gripper": button})
@@ -42,7 +44,7 @@ def test_a_gamepads_action_moves_the_tool_and_the_gripper():
 
 
 def test_a_chunk_runs_for_as_many_steps_as_asked():
-    with simulated() as robot:
+    with simulated(set=TABLE) as robot:
         start, began = robot.get_observation(), robot.arm.state.time
         chunk = [start | {"tool_z.pos": start["tool_z.pos"] + 0.001 * k} for k in range(1, 21)]
         robot.send_chunk(chunk, 10)

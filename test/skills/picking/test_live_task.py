@@ -20,6 +20,7 @@ from robot_contact_control.simulation.live import Simulation
 pytestmark = pytest.mark.live
 
 
+@pytest.mark.long
 def test_the_task_is_started_paused_and_cancelled_over_ros(tmp_path):
     trial = Trial.prepare(load_scenario("pick-and-place"), seed=42)
     values = {**trial.scenario.parameters, **PATIENCE}

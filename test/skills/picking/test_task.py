@@ -123,6 +123,7 @@ def test_a_cube_beyond_the_budget_is_put_back():
         assert item(run) == pytest.approx(start, abs=0.01) and not run.robot.state.holding
 
 
+@pytest.mark.long
 def test_a_pause_a_cancel_and_a_fault_all_keep_the_cube():
     with started() as run:
         reach(run, S.TRANSPORT)
