@@ -43,7 +43,7 @@ def pressing_arm(tmp_path_factory):
 
 @pytest.fixture
 def rig(pressing_arm):
-    pressing_arm.set({"limits.node_timeout": 10, "mode": "hybrid"})
+    pressing_arm.set({"limits.node_timeout": 10, "mode": "hybrid", "hybrid.integral_gain": 20})
     pressing_arm.trigger("stop")
     pressing_arm.until(lambda: pressing_arm.trigger("reset").success)
     pressing_arm.run(0.6)
@@ -158,15 +158,15 @@ def test_a_wrench_stream_that_stops(rig):
 
 def test_a_sensor_that_stops(rig):
     def sense():
-        rig.client.publish("ft_sensor_wrench", wrench_message(rig.record.estimated_wrench))
+        upward = rig.record.estimated_wrench * np.eye(6)[2]  # the rest is the gears' friction
+        rig.client.publish("ft_sensor_wrench", wrench_message(upward))
 
     rig.set({"sensor.timeout": 0.5, "hybrid.integral_gain": 2})
     rig.until(lambda: rig.record.has_sensor, sense)
     rig.client.publish("target_wrench", PRESS)
-    rig.until(lambda: rig.record.in_contact and rig.record.estimated_wrench[2] > 8, sense)
+    rig.until(lambda: rig.record.in_contact and rig.record.target_wrench[2] < -9.9, sense)
     assert rig.fault == "none" and rig.record.in_contact
     time_to_hold(rig, "stale_sensor")
-    rig.set({"hybrid.integral_gain": 20})
 
 
 TUNED = {
