@@ -187,7 +187,7 @@ class Driver:
         self._leave_reflex()
         self._prepare(Action())
         robot.set_target(twist=np.zeros(6))  # a stream that met a hold must come back to the arm
-        wanted = self._home_stiffness.clip(SOFTEST, STIFFEST)
+        wanted = self._home_stiffness
         while self._sets_stiffness and not np.allclose(wanted, self.stiffness, _NEW_STIFFNESS):
             self._prepare(Action(stiffness=wanted))
             self.wait()
